@@ -1,0 +1,3 @@
+"""HypercubeCascade in Python."""
+
+__version__ = "0.1.0"
