@@ -1,0 +1,3 @@
+from hypergraph_lm.cli import main
+
+main()
