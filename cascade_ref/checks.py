@@ -1,0 +1,70 @@
+"""Checks of single settings. Each returns the plain Python value or raises ValueError."""
+
+import math
+import numbers
+import os
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+
+FLOAT32_MAX = float(np.finfo(np.float32).max)
+
+
+def refuse(name: str, allowed: str, value: object) -> NoReturn:
+    shown = repr(value)
+    raise ValueError(f"{name} must be {allowed}, got {shown[:80]}{'…' * (len(shown) > 80)}")
+
+
+def integer(name: str, value: object, low: int, high: int) -> int:
+    is_integer = isinstance(value, numbers.Integral) and not isinstance(value, bool)
+    if not (is_integer and low <= int(value) <= high):  # type: ignore[call-overload]
+        refuse(name, f"an integer from {low} to {high}", value)
+    return int(value)  # type: ignore[call-overload]
+
+
+def seed(name: str, value: object) -> int:
+    """A 64-bit seed. JSON holds them as strings, since many readers round large numbers."""
+    if isinstance(value, str) and value.isascii() and value.isdigit() and len(value) <= 20:
+        value = int(value)
+    return integer(name, value, 0, 2**64 - 1)
+
+
+def number(
+    name: str, value: Any, low: float = -math.inf, high: float = math.inf, *, above: bool = False
+) -> float:
+    """A number that is finite in float32, from `low` (or strictly `above` it) to `high`."""
+    real = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if not (
+        real
+        and max(low, -FLOAT32_MAX) <= value <= min(high, FLOAT32_MAX)
+        and not (above and np.float32(value) <= low)
+    ):
+        bounds = [f"{'above' if above else 'at least'} {low:g}"] * (low > -math.inf)
+        bounds += [f"at most {high:g}"] * (high < math.inf)
+        refuse(name, f"a finite number {' and '.join(bounds)}".strip(), value)
+    return float(value)
+
+
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        refuse(name, "True or False", value)
+    return bool(value)
+
+
+def choice(name: str, value: object, options: Sequence[str]) -> str:
+    if not isinstance(value, str) or value not in options:
+        refuse(name, "one of " + ", ".join(map(repr, options)), value)
+    return str(value)
+
+
+def require_memory(needed: int, what: str) -> None:
+    """Refuse a job that needs more bytes than the machine has, before anything is allocated."""
+    if not hasattr(os, "sysconf"):  # Windows does not overcommit, so the allocation itself fails
+        return
+    installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    if needed > installed:
+        raise ValueError(
+            f"{what} would need {needed / 1e9:,.1f} GB of memory, "
+            f"and this machine has {installed / 1e9:,.1f} GB"
+        )

@@ -1,0 +1,184 @@
+"""A model as a JSON header and named arrays, and back with every field checked.
+
+docs/files.md describes the format.
+"""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from . import checks, ridge
+from .backend import Backend
+from .config import CascadeConfig
+from .network import Network
+from .readout import Readout, Trained
+from .spec.layers import RUNNING
+from .spec.optimiser import MOMENT_COUNT
+from .stages import Calibration, FrozenStages
+from .table import TableEncoder
+from .targets import Coding, Labels, Values
+from .training import Epoch
+
+FORMAT, VERSION = "cascade-ref model", 1
+Header: TypeAlias = dict[str, Any]
+Arrays: TypeAlias = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Parts:
+    """A model with a config. `columns` are the names that X had in training, if any."""
+
+    stages: FrozenStages
+    readout: Readout
+    encoder: TableEncoder | None = None
+    columns: tuple[str, ...] | None = None
+
+
+def pack(parts: Parts, resumable: bool) -> tuple[Header, Arrays]:
+    calibration = parts.stages.calibration
+    header: Header = {
+        "format": FORMAT,
+        "version": VERSION,
+        "config": parts.stages.config.to_dict(),
+        "calibration": calibration and asdict(calibration),
+        "columns": parts.columns and list(parts.columns),
+    }
+    arrays = (
+        {f"table.{name}": a for name, a in vars(parts.encoder).items()} if parts.encoder else {}
+    )
+    header["readout"], readout_arrays = pack_readout(parts.readout, resumable)
+    return header, arrays | readout_arrays
+
+
+def unpack(header: Header, arrays: Arrays, backend: str | Backend, threads: int | None) -> Parts:
+    if header["format"] != FORMAT:
+        checks.refuse("its format", repr(FORMAT), header["format"])
+    if checks.integer("its version", header["version"], 1, 2**31) > VERSION:
+        raise ValueError(f"it has format version {header['version']}; upgrade cascade-ref")
+    config = CascadeConfig.from_dict(header["config"])
+    calibration = header["calibration"] and Calibration(
+        checks.number("its scale", header["calibration"]["scale"], 0, above=True),
+        checks.number("its radius", header["calibration"]["realized_radius"], 0),
+    )
+    readout = readout_for(config, backend, threads)
+    readout.trained = unpack_readout(readout, header["readout"], arrays)
+    encoder = _encoder(config, arrays) if "table.mean" in arrays else None
+    if readout.trained and (encoder is None) != (config.input == "field"):
+        raise ValueError("its table scaling does not match its config")
+    columns = None if header["columns"] is None else tuple(header["columns"])
+    width = encoder.width if encoder else config.N
+    if columns is not None and (len(columns) != width or any(type(c) is not str for c in columns)):
+        checks.refuse("its columns", f"{width} names", columns)
+    return Parts(FrozenStages(config, calibration or None), readout, encoder, columns)
+
+
+def readout_for(config: CascadeConfig, backend: str | Backend, threads: int | None) -> Readout:
+    table = config.input == "table"
+    return Readout(
+        config.readout, dim=config.dim, encode_targets=table, backend=backend, threads=threads
+    )
+
+
+def pack_readout(readout: Readout, resumable: bool) -> tuple[Header | None, Arrays]:
+    trained = readout.trained
+    if trained is None:
+        return None, {}
+    coding = trained.coding
+    header: Header = {
+        "task": trained.config.task,
+        "num_outputs": coding.outputs,
+        "flat": isinstance(coding, Values) and coding.flat,
+        "ridge_penalty": trained.ridge_penalty,
+        "history": [asdict(epoch) for epoch in trained.history],
+    }
+    arrays = {"weights": readout.weights}
+    arrays |= {f"targets.{k}": a for k, a in vars(coding).items() if isinstance(a, np.ndarray)}
+    if resumable and (statistics := trained.statistics):
+        arrays |= {f"ridge.{k}": a for k, a in vars(statistics).items() if k != "sums"}
+        if statistics.sums:
+            arrays |= {f"sums.{k}": np.asarray(a) for k, a in vars(statistics.sums).items()}
+    if resumable and trained.network.moments:
+        header["steps"] = trained.network.steps
+        host = readout.backend.to_host if trained.placed else np.asarray
+        for (i, name), moments in trained.network.moments.items():
+            arrays[f"moments.{i}.{name}"] = np.stack([host(moment) for moment in moments])
+    return header, arrays
+
+
+def unpack_readout(readout: Readout, header: Header | None, arrays: Arrays) -> Trained | None:
+    if header is None:
+        return None
+    config = readout.config.replace(task=header["task"], num_outputs=header["num_outputs"])
+    architecture = readout.architecture_for(config)
+    weights = _array(arrays, "weights", "f", (architecture.weight_count,))
+    network = Network.from_weights(architecture, weights)
+    if "steps" in header:
+        network.steps = checks.integer("its step count", header["steps"], 0, 2**63)
+        for (i, name), shape in architecture.shapes().items():
+            if name not in RUNNING:
+                shape = (MOMENT_COUNT[config.optimiser], *shape)
+                moments = _array(arrays, f"moments.{i}.{name}", "f", shape)
+                network.moments[i, name] = list(moments.astype(np.float32))
+    penalty = header["ridge_penalty"]
+    return Trained(
+        config,
+        _coding(header, arrays),
+        network,
+        [_epoch(epoch) for epoch in header["history"]],
+        _statistics(arrays, network) if "ridge.x" in arrays else None,
+        None if penalty is None else float(penalty),
+    )
+
+
+def _epoch(values: Mapping[str, Any]) -> Epoch:
+    number, rate, loss, accuracy = (values[field.name] for field in fields(Epoch))
+    return Epoch(int(number), float(rate), float(loss), accuracy and float(accuracy))
+
+
+def _coding(header: Header, arrays: Arrays) -> Coding:
+    shape = (header["num_outputs"],)
+    if header["task"] == "classification":
+        classes = _array(arrays, "targets.classes", "biufU", shape)
+        if not (classes[1:] > classes[:-1]).all():
+            raise ValueError("its classes are not sorted and distinct")
+        return Labels(classes)
+    names = ("targets.offset", "targets.scale") * ("targets.offset" in arrays)
+    scaling = [_array(arrays, name, "f", shape) for name in names]
+    return Values(shape[0], checks.flag("flat", header["flat"]), *scaling)
+
+
+def _encoder(config: CascadeConfig, arrays: Arrays) -> TableEncoder:
+    width = arrays["table.mean"].size
+    mean, deviation = (_array(arrays, f"table.{n}", "f", (width,)) for n in ("mean", "deviation"))
+    column = _array(arrays, "table.column", "i", (config.N,))
+    if (deviation <= 0).any() or column.min() < 0 or column.max() > width:
+        raise ValueError("its table scaling is out of range")
+    return TableEncoder(mean, deviation, column)
+
+
+def _statistics(arrays: Arrays, network: Network) -> ridge.Statistics:
+    a, kept = network.architecture, arrays["ridge.numbers"].size
+    width, outputs = a.input_channels << a.dim, a.outputs
+    sums = None
+    if "sums.count" in arrays:
+        shapes = {"mean_x": (width,), "mean_y": (outputs,), "xx": (width, width)}
+        shapes["xy"] = (width, outputs)
+        count = checks.integer("its row count", arrays["sums.count"].item(), kept, 2**62)
+        sums = ridge.Sums(count, *(_array(arrays, f"sums.{k}", "f", s) for k, s in shapes.items()))
+    return ridge.Statistics(
+        _array(arrays, "ridge.numbers", "i", (kept,)),
+        _array(arrays, "ridge.x", "f", (kept, width)),
+        _array(arrays, "ridge.y", "f", (kept, outputs)),
+        sums,
+    )
+
+
+def _array(arrays: Arrays, name: str, kinds: str, shape: tuple[int, ...]) -> np.ndarray:
+    array = arrays[name]
+    if array.dtype.kind not in kinds or array.shape != shape:
+        raise ValueError(f"its {name} should have shape {shape}, not {array.dtype} {array.shape}")
+    if array.dtype.kind == "f" and not np.isfinite(array).all():
+        raise ValueError(f"its {name} hold NaN or infinity")
+    return array

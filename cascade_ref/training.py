@@ -1,0 +1,175 @@
+"""The training loop of the CNN readout: epochs, scoring, holdout and best-epoch restore."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from . import checks
+from .backend import Backend, slices
+from .config import ReadoutConfig
+from .network import Network
+from .rows import Rows
+from .spec.arrays import Array, single
+from .spec.head import losses
+from .spec.optimiser import cosine_rate
+from .spec.random import shuffle
+from .spec.twister import MT32, MT64, Stream
+
+DIVERGED = 100  # times the loss before training
+
+
+class DivergenceError(ValueError):
+    """Training made the readout far worse than it began."""
+
+
+@dataclass(frozen=True)
+class Epoch:
+    """Scores are on the validation set if given, else the holdout if any, else the training set."""
+
+    number: int  # from 1
+    learning_rate: float
+    loss: float  # mean squared error, or mean cross-entropy
+    accuracy: float | None  # None for regression
+
+    @property
+    def rank(self) -> tuple[float, float]:
+        """Lower is better: accuracy decides, and the loss breaks ties."""
+        return -(self.accuracy or 0.0), self.loss
+
+
+Callback: TypeAlias = Callable[[Epoch], None]
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Features and targets, kept on the backend if it has room and otherwise on the host."""
+
+    features: Array
+    targets: Array
+    rows: np.ndarray  # which of them belong to this set
+
+    @classmethod
+    def gather(cls, backend: Backend, source: Rows, targets: np.ndarray) -> "Examples":
+        size = 4 * source.count * source.width + targets.nbytes
+        checks.require_memory(size, f"keeping {source.count:,} samples for CNN training")
+        features = np.empty((source.count, source.width), np.float32)
+        if backend.holds(size):
+            features, targets = backend.asarray(features), backend.asarray(targets)
+        return cls(source.collect(backend, features), targets, np.arange(source.count))
+
+    def subset(self, order: Sequence[int] | slice) -> "Examples":
+        return Examples(self.features, self.targets, self.rows[order])
+
+    def batches(self, backend: Backend, size: int) -> Iterator[tuple[Array, Array]]:
+        xp, rows = np, self.rows
+        if backend.owns(self.features):
+            xp, rows = backend.xp, backend.asarray(rows)
+        for part in slices(len(self.rows), size):
+            features = xp.take(self.features, rows[part], axis=0)
+            yield (
+                backend.asarray(features),
+                backend.asarray(xp.take(self.targets, rows[part], axis=0)),
+            )
+
+
+def train(
+    backend: Backend,
+    config: ReadoutConfig,
+    network: Network,
+    examples: Examples,
+    validation: Examples | None,
+    callback: Callback | None,
+) -> list[Epoch]:
+    """Train `network` in place for `config.epochs` epochs."""
+    examples, scored = (examples, validation) if validation else _hold_out(config, examples)
+    untrained = _untrained_loss(backend, config, network, scored)
+    history: list[Epoch] = []
+    best, best_parameters = None, network.parameters
+    for e in range(config.epochs):
+        horizon = config.lr_decay_epochs or config.epochs
+        rate = cosine_rate(e, horizon, single(config.lr_max), single(config.lr_min_frac))
+        order = shuffle(Stream(MT32, e + 1, np), len(examples.rows))
+        _run_batches(backend, config, network, examples.subset(order), rate)
+        epoch = Epoch(e + 1, rate, *_score(backend, config, network, scored))
+        _require_sane(epoch.loss, math.inf, rate)
+        history.append(epoch)
+        if not config.restore_best_epoch:
+            best = epoch
+        elif best is None or epoch.rank < best.rank:
+            copy = backend.xp.asarray
+            best_parameters = {key: copy(p, copy=True) for key, p in network.parameters.items()}
+            best = epoch
+        if callback:
+            callback(epoch)
+    assert best is not None
+    _require_sane(best.loss, untrained, config.lr_max)
+    network.parameters = best_parameters
+    return history
+
+
+def train_once(
+    backend: Backend, config: ReadoutConfig, network: Network, examples: Examples, rate: float
+) -> None:
+    """One pass over the examples in their own order: streaming steps."""
+    before = _untrained_loss(backend, config, network, examples)
+    _run_batches(backend, config, network, examples, single(rate))
+    _require_sane(_untrained_loss(backend, config, network, examples), before, rate)
+
+
+def _hold_out(config: ReadoutConfig, examples: Examples) -> tuple[Examples, Examples]:
+    """Split into (trained on, scored on)."""
+    count = len(examples.rows)
+    if not (config.restore_best_epoch and config.holdout_frac > 0 and count >= 2):
+        return examples, examples
+    order = shuffle(Stream(MT64, config.seed ^ 0x484F4C444F555400, np), count)
+    held = max(1, int(single(single(count * single(config.holdout_frac)) + 0.5)))
+    return examples.subset(order[:-held]), examples.subset(order[-held:])
+
+
+def _run_batches(
+    backend: Backend, config: ReadoutConfig, network: Network, examples: Examples, rate: float
+) -> None:
+    size = min(config.batch_size, len(examples.rows))
+    activations = sum(channels << dim for channels, dim in network.architecture.extents())
+    checks.require_memory(12 * size * activations, f"a batch of {size:,} (readout.batch_size)")
+    weights = config.class_weights and backend.asarray(np.array(config.class_weights, np.float32))
+    with np.errstate(all="ignore"):  # an overflow is reported afterwards, as divergence
+        for batch in examples.batches(backend, size):
+            network.step(backend, config, batch, rate, weights)
+
+
+def _score(
+    backend: Backend, config: ReadoutConfig, network: Network, examples: Examples
+) -> tuple[float, float | None]:
+    """(loss, accuracy), with one wait for the device."""
+    assert config.task is not None
+    xp, classify = backend.xp, config.task == "classification"
+    totals = []
+    with np.errstate(all="ignore"):
+        for fields, targets in examples.batches(backend, backend.chunk_rows(network.width // 2)):
+            outputs = network.outputs(backend, fields)
+            sums = [xp.sum(losses(outputs, targets, config.task), dtype=xp.float64)]
+            if classify:
+                sums.append(xp.sum(xp.astype(xp.argmax(outputs, axis=1) == targets, xp.float64)))
+            totals.append(xp.stack(sums))
+        means = backend.to_host(xp.stack(totals)).sum(axis=0) / len(examples.rows)
+    return float(means[0]), float(means[1]) if classify else None
+
+
+def _untrained_loss(
+    backend: Backend, config: ReadoutConfig, network: Network, examples: Examples
+) -> float:
+    """The loss on a spread of at most 64 rows, which is enough for a yardstick."""
+    spread = examples.subset(slice(None, None, -(-len(examples.rows) // 64)))
+    return _score(backend, config, network, spread)[0]
+
+
+def _require_sane(loss: float, before: float, rate: float) -> None:
+    if not math.isfinite(loss) or loss > DIVERGED * max(before, 1.0):
+        raise DivergenceError(
+            f"training diverged: the loss reached {loss:.3g} at learning rate {rate:.3g}. "
+            "Lower the learning rate (readout.lr_max), or scale inputs and targets to about 1"
+        )
