@@ -52,4 +52,6 @@ def parse_npy(content: bytes) -> np.ndarray:
         or math.prod(shape) * dtype.itemsize != len(content) - stream.tell()
     ):
         raise ValueError(f"an array of {dtype} and shape {shape} does not match its data")
-    return np.frombuffer(content, dtype, offset=stream.tell()).reshape(shape, order="CF"[fortran])
+    return np.frombuffer(content, dtype, offset=stream.tell()).reshape(
+        shape, order="F" if fortran else "C"
+    )

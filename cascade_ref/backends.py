@@ -16,7 +16,7 @@ def _numba(threads: int) -> Backend:
         from cascade_numba import KERNELS
     except ImportError as error:
         raise BackendUnavailableError(
-            f'the numba backend cannot run: {error}. Install it with: pip install "cascade-ref[fast]"'
+            f"the numba backend cannot run: {error}. Install it with: pip install numba"
         ) from error
     return VectorBackend("numba", KERNELS, threads)
 

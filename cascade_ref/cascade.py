@@ -174,7 +174,9 @@ class Cascade:
         self._automatic, self._settings = state["automatic"], state["settings"]
         self._choice = BackendChoice.restored(state["backend"], state["threads"])
         name, threads = self._choice.name, self._choice.threads
-        self._parts = state["model"] and model_file.unpack(*state["model"], name, threads)
+        self._parts = state["model"] and model_file.unpack(
+            state["model"][0], state["model"][1], name, threads
+        )
 
     def __repr__(self) -> str:
         if (c := self.config) is None:

@@ -138,9 +138,9 @@ class CascadeConfig(Settings):
     interstage_scale: float = setting(1.0, number, 0, above=True)
     readout_scale: float = setting(1.0, number, 0, above=True)
     ic_seed: int = setting(1, checks.seed)
-    exciter: ExciterConfig = setting(ExciterConfig(), section, ExciterConfig)  # noqa: RUF009
-    reservoir: ReservoirConfig = setting(ReservoirConfig(), section, ReservoirConfig)  # noqa: RUF009
-    readout: ReadoutConfig = setting(ReadoutConfig(), section, ReadoutConfig)  # noqa: RUF009
+    exciter: ExciterConfig = setting(ExciterConfig(), section, ExciterConfig)
+    reservoir: ReservoirConfig = setting(ReservoirConfig(), section, ReservoirConfig)
+    readout: ReadoutConfig = setting(ReadoutConfig(), section, ReadoutConfig)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,0 +1,106 @@
+"""Compiling a kernel for one shape, once per machine: the result is cached on disk."""
+
+import functools
+import hashlib
+import inspect
+import math
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import types
+from numba.extending import intrinsic
+
+from .vectors import BUILDER, INT64, Index, Pointer
+
+# A kernel's arrays are float32 matrices whose rows are contiguous. The type is read-only just
+# so that it accepts read-only arrays too.
+_TYPES = {Pointer: types.Array(types.float32, 2, "A", readonly=True), Index: types.int64}
+_WRITERS: dict[str, Callable[..., None]] = {}
+_LOCK = threading.Lock()
+
+# Numba would notice a change in this file alone, so the whole package goes into every name.
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+
+
+def kernel(write: Callable[..., None]) -> Callable[..., Callable[..., None]]:
+    """Decorate `write(*arrays_and_indices, **shape)`. Then `write(**shape)` is the machine code."""
+    parameters = inspect.signature(write).parameters.values()
+    signature = [_TYPES[p.annotation] for p in parameters if p.kind is not p.KEYWORD_ONLY]
+
+    @functools.cache
+    def compiled(**shape: Any) -> Callable[..., None]:
+        digest = hashlib.sha256(_SOURCES + repr(shape).encode()).hexdigest()[:16]
+        name = f"{write.__name__}_{digest}"
+        with _LOCK:
+            _WRITERS[name] = functools.partial(write, **shape)
+            return _compile(name, types.void(types.Tuple(signature)))
+
+    return compiled
+
+
+def _compile(name: str, signature: Any) -> Callable[..., None]:
+    def entry(*arguments: Any) -> None:
+        _body(name, arguments)  # type: ignore[call-arg]
+
+    entry.__qualname__ = name  # a cache file of its own, so that processes cannot race for one
+    try:
+        dispatcher = numba.njit([signature], nogil=True, cache=True)(entry)
+    except (RuntimeError, OSError):  # there is no folder that Numba can write its cache to
+        dispatcher = numba.njit([signature], nogil=True)(entry)
+    return dispatcher.get_overload(signature)  # skips the typing of every call's arguments
+
+
+@intrinsic(prefer_literal=True)
+def _body(_: Any, name: Any, arguments: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, values: list[Any]) -> Any:
+        def wrap(i: int, kind: Any) -> Pointer | Index:
+            value = builder.extract_value(values[1], i)
+            if kind == types.int64:
+                return Index(value)
+            array = context.make_array(kind)(context, builder, value)
+            stride = builder.sdiv(builder.extract_value(array.strides, 0), INT64(4))
+            return Pointer(array.data, Index(stride))
+
+        token = BUILDER.set(builder)
+        _WRITERS[name.literal_value](*(wrap(i, kind) for i, kind in enumerate(arguments)))
+        BUILDER.reset(token)
+        return context.get_dummy_value()
+
+    return types.void(name, arguments), generate
+
+
+def empty(*shape: int) -> np.ndarray:
+    """A float32 array that starts on a cache line, so that no vector straddles two."""
+    size = math.prod(shape)
+    if size < 4096:  # too small to repay the trouble
+        return np.empty(shape, np.float32)
+    raw = np.empty(size + 16, np.float32)
+    start = -raw.ctypes.data % 64 // 4
+    return raw[start : start + size].reshape(shape)
+
+
+def matrix(array: np.ndarray) -> np.ndarray:
+    """`array` as a kernel takes it, with one row for each index of its first axis.
+
+    Kernels read memory unchecked, so anything but aligned, contiguous float32 rows is copied.
+    """
+    rows = array.reshape(len(array), -1)
+    fits = rows.dtype == np.float32 and rows.strides[1] == 4 and rows.flags.aligned
+    return rows if fits else np.array(rows, np.float32, order="C")
+
+
+_scratch = threading.local()
+
+
+def scratch(size: int) -> np.ndarray:
+    """This thread's working memory. A small one is kept, as fresh pages are slow to touch."""
+    kept = getattr(_scratch, "array", None)
+    if kept is None or kept.size < size:
+        kept = empty(1, max(size, 4096))
+        if size <= 1 << 24:
+            _scratch.array = kept
+    return kept
