@@ -1,0 +1,1 @@
+"""The `cascade` command, and what it needs beyond the library."""

@@ -1,0 +1,73 @@
+"""The `cascade` command. Only the module of the chosen subcommand is imported."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from types import ModuleType
+from typing import NoReturn
+
+COMMANDS = {
+    "demo": "remove the baselines of generated Raman spectra; needs no data",
+    "fit": "train a model on a table",
+    "predict": "predict for the rows of a table",
+    "transform": "write the features of a table's rows",
+    "probe": "show how lively each stage is",
+    "raman": "remove baselines from Raman spectra",
+    "study": "reproduce a published study",
+    "conform": "check a backend, or another port, against the golden files",
+    "backends": "say which backends can run, and why the others cannot",
+}
+BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(BAD_INPUT, f"{self.prog}: error: {message} (see {self.prog} --help)\n")
+
+
+def _parser(argv: Sequence[str]) -> Parser:
+    parser = Parser(prog="cascade", description="HypercubeCascade: frozen stages, trained readout.")
+    parser.add_argument("--version", action="store_true", help="print the version")
+    add_subcommands(parser, "command", f"{__package__}.commands", COMMANDS, argv[:1])
+    parser.set_defaults(command=None, help=parser.print_help)
+    return parser
+
+
+def add_subcommands(
+    parser: argparse.ArgumentParser,
+    kind: str,
+    package: str,
+    summaries: Mapping[str, str],
+    load: Sequence[str],
+) -> None:
+    """List every subcommand. Those in `load` are imported, and the module becomes `args.<kind>`."""
+    subparsers = parser.add_subparsers(metavar=kind.upper(), required=kind != "command")
+    for name, summary in summaries.items():
+        subparser = subparsers.add_parser(name, help=summary, description=summary)
+        if name in load:
+            module: ModuleType = importlib.import_module(f"{package}.{name}")
+            module.add_arguments(subparser)
+            subparser.set_defaults(**{kind: module})
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    args = _parser(argv).parse_args(argv)
+    try:
+        if args.version:
+            print(importlib.import_module("cascade_ref").__version__)
+        elif args.command is None:
+            args.help()
+        else:
+            return args.command.run(args)
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:  # as in `cascade predict … | head`; the flush at exit must not fail too
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED
+    except (ValueError, OSError, MemoryError) as error:
+        print("cascade: error:", " ".join(str(error).split()) or "out of memory", file=sys.stderr)
+        return BAD_INPUT
+    return 0

@@ -1,0 +1,1 @@
+"""One module per command. Each has `add_arguments(parser)` and `run(args) -> exit status`."""

@@ -1,0 +1,21 @@
+"""`cascade backends`"""
+
+import argparse
+import json
+
+from cascade_ref.backends import NAMES, why_unavailable
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def run(args: argparse.Namespace) -> int:
+    reasons = {name: why_unavailable(name) for name in NAMES}
+    chosen = next(name for name, reason in reasons.items() if reason is None)
+    if args.json:
+        print(json.dumps({"auto": chosen, "unavailable_because": reasons}, indent=2))
+        return 0
+    for name, reason in reasons.items():
+        print(f"{name:<6} {reason or 'ready'}{' (auto picks this one)' * (name == chosen)}")
+    return 0

@@ -1,0 +1,42 @@
+"""`cascade study NAME`: print a table, and write NAME.json and NAME.png."""
+
+import argparse
+import json
+import time
+from pathlib import Path
+
+from cascade_ref.backends import get_backend
+from cascade_ref.files import replacing
+
+from ..cli import add_subcommands
+from ..plots import figure
+
+STUDIES = {
+    "synth": "six generated classes; fails if held-out accuracy is under 0.70",
+    "mnist": "train on clean digits, and test under white noise",
+    "raman": "baselines of generated spectra, clean and noisy, beside classical methods",
+    "timeseries": "the next step of a sine, on the readout alone",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_subcommands(parser, "study", "cascade_tools.studies", STUDIES, list(STUDIES))
+
+
+def run(args: argparse.Namespace) -> int:
+    name, folder = args.study.__name__.rpartition(".")[2], Path(args.out)
+    backend = get_backend(args.backend).name
+    folder.mkdir(parents=True, exist_ok=True)
+    print(f"{name} study{', quick size' * args.quick}, {backend} backend", flush=True)
+    start = time.perf_counter()
+    report = args.study.run(args)
+    seconds = round(time.perf_counter() - start, 1)
+    print(report.text)
+    stem = folder / f"{name}{'-quick' * args.quick}"
+    header = {"study": name, "quick": args.quick, "backend": backend, "seconds": seconds}
+    with replacing(stem.with_suffix(".json")) as temporary:
+        temporary.write_text(json.dumps(header | report.results, indent=1) + "\n")
+    with figure(stem.with_suffix(".png"), *report.size) as canvas:
+        report.draw(canvas)
+    print(f"took {seconds} s; wrote {stem}.json and {stem}.png")
+    return 0 if report.passed else 1

@@ -1,0 +1,56 @@
+"""What the commands share on a terminal: options, progress bars on stderr, and text tables."""
+
+import argparse
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+
+from tqdm import tqdm
+
+from cascade_ref import Epoch
+from cascade_ref.backends import NAMES
+from cascade_ref.rows import Progress
+
+
+def add_backend_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--backend", choices=("auto", *NAMES), default="auto")
+    parser.add_argument("--threads", type=positive, help="CPU threads (default: every core)")
+
+
+def positive(text: str) -> int:
+    """The argparse type of a count."""
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"must be a whole number from 1, got {text!r}")
+    return int(text)
+
+
+@contextlib.contextmanager
+def progress_bar(label: str, unit: str = "row") -> Iterator[Progress]:
+    """A `progress(done, total)` function. Its bar closes when it is full."""
+    with contextlib.ExitStack() as stack:
+        bars: list[tqdm] = []
+
+        def progress(done: int, total: int) -> None:
+            if not bars:
+                bar = tqdm(desc=label, total=total, unit=unit, leave=False, mininterval=0.5)
+                bars.append(stack.enter_context(bar))
+            bars[0].update(done - bars[0].n)
+            if done >= total:
+                bars.pop().close()
+
+        yield progress
+
+
+@contextlib.contextmanager
+def epoch_bar(label: str, epochs: int) -> Iterator[Callable[[Epoch], None]]:
+    """A `callback` for `fit`."""
+    with progress_bar(label, "epoch") as progress:
+        yield lambda epoch: progress(epoch.number, epochs)
+
+
+def text_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    """Aligned columns: the first to the left, the others to the right."""
+    cells = [[str(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join(
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in cells
+    )

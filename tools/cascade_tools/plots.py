@@ -1,0 +1,35 @@
+"""Figures that need no display, and in which users' text stays text."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+from cascade_ref.files import PathLike, replacing
+
+STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # a file called a$b$c is not mathematics
+    "text.usetex": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+}
+
+
+@contextlib.contextmanager
+def figure(path: PathLike, width: float = 7, height: float = 4.2) -> Iterator[Any]:
+    """Yield a matplotlib Figure of this size in inches, and write it whole on leaving."""
+    import matplotlib
+    from matplotlib.figure import Figure
+
+    with matplotlib.rc_context(STYLE):
+        result = Figure(figsize=(width, height), dpi=110, layout="constrained")
+        yield result
+        with replacing(path) as temporary:
+            result.savefig(temporary)
+
+
+def log_y(axes: Any) -> None:
+    """A logarithmic y axis. Its default labels are mathematics, which is switched off."""
+    axes.set_yscale("log")
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_minor_formatter("")

@@ -1,0 +1,1 @@
+"""The published studies. Each has `add_arguments(parser)` and `run(args) -> Report`."""
