@@ -1,0 +1,26 @@
+import importlib
+import os
+
+import numpy as np
+import pytest
+
+from cascade_ref.backends import why_unavailable
+
+
+@pytest.fixture(params=["numpy", "numba"])
+def backend(request):
+    """The name of each CPU backend."""
+    if reason := why_unavailable(request.param):
+        pytest.skip(reason)
+    return request.param
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def oracle():
+    """Import one of the original's wheels. They may be missing anywhere but in CI."""
+    return importlib.import_module if os.environ.get("CI") == "true" else pytest.importorskip
