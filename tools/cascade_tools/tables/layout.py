@@ -1,0 +1,226 @@
+"""Finding a table among titles and notes: its header, and its first and last rows.
+
+A line that could be a row of data is kept as one, so that it is read or reported, never lost.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .cells import Format, split, trimmed
+from .numbers import is_missing, is_number, is_text
+
+SAMPLE_CELLS = 4000
+COMMENT = re.compile(r"#|//|```|>>>|\[.*\]$")
+TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|mean|average)\s*:?", re.I)
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the caller knows of a line's cells: that they are column names, or units."""
+
+    is_header: Callable[[list[str]], bool] = lambda cells: False
+    is_units: Callable[[list[str]], bool] = lambda cells: False
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: list[str] | None
+    start: int  # the table is rows[start:stop]
+    stop: int
+    stored: int  # cells in a row, with any empty ones that a trailing separator makes
+    width: int
+
+
+class Finder:
+    """Learns what a row looks like from the last ones, then looks for the first."""
+
+    def __init__(
+        self, rows: Sequence[str], lines: np.ndarray, separator: str, form: Format, hints: Hints
+    ) -> None:
+        self.rows, self.lines, self.separator = rows, lines, separator
+        self.form, self.hints = form, hints
+        self.top = self._index(form.first_line or (form.header or 0) + 1)
+        self.stop = len(rows)
+        while self.stop > self.top and self._is_footer(self.stop - 1):
+            self.stop -= 1
+        if self.stop <= self.top:
+            raise ValueError("there are no rows of data")
+        tail = self._tail()
+        self.stored = Counter(map(len, tail)).most_common(1)[0][0]
+        self.tail = [cells for cells in tail if len(cells) == self.stored]
+        columns = list(zip(*self.tail, strict=True))
+        self.used = [j for j, column in enumerate(columns) if any(column)]
+        self.numeric = [j for j in self.used if _mostly_numbers(columns[j])]
+
+    def layout(self) -> Layout:
+        header, start = self._given() if self.form.header is not None else self._found()
+        if start >= self.stop:
+            raise ValueError("there are no rows of data")
+        self._refuse_total(start)
+        names = None if header is None else self._names(header)
+        if header is not None and names is None:
+            raise ValueError(
+                f"the header on line {self.lines[header]} has {len(trimmed(self.cells(header)))} "
+                f"cells, but the rows have {self.stored}"
+            )
+        spread = np.linspace(start, self.stop - 1, len(self.tail) + 8).astype(int)
+        filled = max(len(trimmed(self.cells(i))) for i in spread)
+        width = min(self.stored, max(filled, self.used[-1] + 1, len(names or ())))
+        names = names and names + [""] * (width - len(names))
+        return Layout(names, start, self.stop, self.stored, width)
+
+    def cells(self, i: int) -> list[str]:
+        return split(self.rows[i], self.separator)
+
+    def _index(self, line: int) -> int:
+        return int(np.searchsorted(self.lines, line))
+
+    def _is_footer(self, i: int) -> bool:
+        cells = trimmed(self.cells(i))
+        is_comment = bool(cells and COMMENT.match(cells[0])) and not is_missing(cells[0])
+        alone = len(cells) == 1 or self.separator == " "
+        return is_comment and alone and self.rows[i - 1][:1] != self.rows[i][:1]
+
+    def _tail(self) -> list[list[str]]:
+        """The last run of rows that hold numbers, or the last rows if none does."""
+        tail: list[list[str]] = []
+        for i in range(self.stop - 1, max(self.top, self.stop - 60) - 1, -1):
+            cells = self.cells(i)
+            if any(map(is_number, cells)) and not (tail and _is_note(cells)):
+                tail.append(cells)
+            elif len(tail) > 1 or (tail and len(trimmed(cells)) == len(trimmed(tail[0]))):
+                break
+            if len(tail) > 2 and len(tail) * len(cells) > SAMPLE_CELLS:
+                break
+        return tail[::-1] or [self.cells(self.stop - 1)]
+
+    def _given(self) -> tuple[int | None, int]:
+        if not self.form.header:
+            return None, self.top
+        header = self._index(self.form.header)
+        if header >= self.top or self.lines[header] != self.form.header:
+            raise ValueError(f"--header {self.form.header} is blank, or is not above the data")
+        return header, self.top
+
+    def _found(self) -> tuple[int | None, int]:
+        if self.form.first_line:
+            return self._header_above(self.top, 0), self.top
+        start = self._first_clean()
+        if start is None:  # only text: the first line is a header unless it comes again
+            return (None, 0) if self.rows[0] in self.rows[1:] else (0, 1)
+        if self._is_hinted(start):
+            return start, start + 1
+        for i in range(start - 1, -1, -1):
+            if self._is_hinted(i) or not self._may_be_data(self.cells(i)):
+                break
+            start = i
+        header = self._header_above(start, max(start - 3, 0))
+        if header is None:
+            self._refuse_counting(start)
+            return None, start
+        below = (i for i in range(header + 1, start) if not self._is_aside(self.cells(i)))
+        return header, next(below, start)
+
+    def _first_clean(self) -> int | None:
+        for i in range(self.stop if self.numeric else 0):
+            cells = self.cells(i)
+            if len(trimmed(cells)) <= self.stored and len(cells) > self.numeric[-1]:
+                numbers = sum(is_number(cells[j]) for j in self.numeric)
+                if 2 * numbers > len(self.numeric) and not is_text(cells[self.numeric[0]]):
+                    return i
+        return None
+
+    def _may_be_data(self, cells: list[str]) -> bool:
+        """Whether a line just above the clean rows could be a damaged row."""
+        cells = trimmed(cells)
+        values = [cells[j] for j in self.numeric if j < len(cells)]
+        if not values or _is_note(cells):
+            return False
+        if len(cells) != self.used[-1] + 1 and self.numeric[0] == 0 and is_text(cells[0]):
+            return False  # as in "Pixel count,2048"
+        return any(map(is_number, values)) or all(map(is_missing, values))
+
+    def _is_aside(self, cells: list[str]) -> bool:
+        return _is_note(cells) or self.hints.is_units(cells)
+
+    def _is_hinted(self, i: int) -> bool:
+        names = self._names(i)
+        return names is not None and self._fits(names) and self.hints.is_header(names)
+
+    def _header_above(self, start: int, highest: int) -> int | None:
+        above = range(start - 1, highest - 1, -1)
+        hinted = [i for i in above if self._is_hinted(i)]
+        if hinted:
+            return next((i for i in hinted if not self.hints.is_units(self.cells(i))), hinted[0])
+        fitting = [i for i in above if (names := self._names(i)) and self._fits(names)]
+        if not fitting or not all(
+            map(self._is_aside, map(self.cells, above[: start - 1 - fitting[0]]))
+        ):
+            return None
+        lower = fitting[0]
+        if lower - 1 not in fitting or self.lines[lower] - self.lines[lower - 1] > 1:
+            return lower
+        if self.hints.is_units(self.cells(lower)):
+            return lower - 1
+        if _is_note(self.cells(lower - 1)):
+            return lower
+        raise ValueError(
+            f"line {self.lines[lower - 1]} or line {self.lines[lower]} could hold the column "
+            f"names: give --header LINE --first-line {self.lines[start]}"
+        )
+
+    def _names(self, i: int) -> list[str] | None:
+        """The line as column names, or None if it has too many or too few cells."""
+        row = self.rows[i].lstrip(" ")
+        names = trimmed(split(re.sub(r"^(#|//) +(?![,;|\t])", "", row), self.separator))
+        if len(names) > self.stored:  # some instruments double the tabs of the header
+            names = [name for name in names if name]
+        elif len(names) <= self.used[-1] and len(self.cells(i)) < self.stored:
+            return None
+        return names if len(names) <= self.stored else None
+
+    def _fits(self, names: list[str]) -> bool:
+        if not names or (
+            names[0].endswith((":", "=")) or names[0].startswith(("##", "```", "sep="))
+        ):
+            return False
+        named = [j for j in self.used if j < len(names) and names[j]]
+        return 2 * len(named) > len(self.used) or (bool(named) and named == self.used[1:])
+
+    def _refuse_counting(self, start: int) -> None:
+        """pandas names columns 0, 1, 2, … when nobody else has."""
+        cells = trimmed(self.cells(start))
+        if len(cells) > 2 and cells == [str(j) for j in range(len(cells))]:
+            line = self.lines[start]
+            raise ValueError(
+                f"line {line} counts 0, 1, 2, … and could be column names or data: "
+                f"give --header {line} or --header none"
+            )
+
+    def _refuse_total(self, start: int) -> None:
+        label = next((cell for cell in self.cells(self.stop - 1) if cell), "")
+        if self.form.last_line or not TOTAL.fullmatch(label):
+            return
+        if not any(label in self.rows[i] for i in range(start, self.stop - 1)):
+            line = self.lines[self.stop - 1]
+            raise ValueError(
+                f"line {line} starts with {label!r}, like a row of totals: give --last-line "
+                f"{line - 1} to leave it out, or --last-line {line} to keep it"
+            )
+
+
+def _mostly_numbers(column: Sequence[str]) -> bool:
+    numbers = sum(map(is_number, column))
+    return numbers > 0 and numbers >= sum(map(is_text, column))
+
+
+def _is_note(cells: list[str]) -> bool:
+    """A comment, or a setting such as "Laser: 532"."""
+    first = cells[0] if cells else ""
+    if is_missing(first):
+        return False
+    return first.endswith((":", "=")) or bool(COMMENT.match(first) and not first[1:].isdigit())
