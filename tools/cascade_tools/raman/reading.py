@@ -100,7 +100,7 @@ class Sheet:
         return self.table.cells(row)[j] if self.table else f"{self.values[row, j]:g}"
 
     def take(self, rows: np.ndarray, columns: Sequence[int]) -> np.ndarray:
-        values = self.values[np.ix_(rows, columns)]
+        values = self.values[np.ix_(rows, np.asarray(columns))]
         for i, j in np.argwhere(~np.isfinite(values))[:1]:
             if self.table:
                 raise self.table.bad_cell(rows[i], columns[j])
@@ -134,7 +134,7 @@ def _is_ordered(values: np.ndarray) -> bool:
     """Rising or falling throughout. Rounding may repeat a few values."""
     steps = np.diff(values[np.isfinite(values)])
     one_way = bool((steps >= 0).all() or (steps <= 0).all())
-    return one_way and np.count_nonzero(steps) > 0.8 * len(steps)
+    return one_way and int(np.count_nonzero(steps)) > 0.8 * len(steps)
 
 
 def _period(axis: np.ndarray) -> int:
@@ -198,7 +198,7 @@ def _by_row(sheet: Sheet, has_axis: bool) -> Spectra:
     axis = first[columns] if has_axis else np.arange(len(columns), dtype=np.float64)
     for j in np.flatnonzero(~np.isfinite(axis))[:1]:
         raise ValueError(f"{sheet.path}: the axis has no number in column {columns[j]}")
-    labels = [" ".join(sheet.cell(i, j) for j in range(columns.start)) for i in rows]
+    labels = [" ".join(sheet.cell(i, j) for j in range(columns.start)) for i in rows.tolist()]
     names = [label.strip() or f"spectrum {k}" for k, label in enumerate(labels)]
     return axis, sheet.take(rows, columns), names
 

@@ -22,7 +22,7 @@ class Columns:
 
     def name(self, j: int) -> str:
         """The column's name, or one made from its number."""
-        return (self.names and self.names[j]) or f"column {j}"
+        return self.names[j] if self.names and self.names[j] else f"column {j}"
 
     def label(self, j: int) -> str:
         """How a message refers to the column."""

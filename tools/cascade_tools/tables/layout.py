@@ -24,6 +24,7 @@ class Hints:
 
     is_header: Callable[[list[str]], bool] = lambda cells: False
     is_units: Callable[[list[str]], bool] = lambda cells: False
+    sure: bool = False  # a line that `is_header` takes is the header even if its length is wrong
 
 
 @dataclass(frozen=True)
@@ -120,6 +121,8 @@ class Finder:
             start = i
         header = self._header_above(start, max(start - 3, 0))
         if header is None:
+            if self.hints.sure and start and self.hints.is_header(self.cells(start - 1)):
+                return start - 1, start
             self._refuse_counting(start)
             return None, start
         below = (i for i in range(header + 1, start) if not self._is_aside(self.cells(i)))
@@ -149,7 +152,14 @@ class Finder:
 
     def _is_hinted(self, i: int) -> bool:
         names = self._names(i)
-        return names is not None and self._fits(names) and self.hints.is_header(names)
+        if names is None or not self._is_expected(names):
+            return False
+        # A label may be spelt like its column's name, as in a column "spam" of spam and ham.
+        above = (self._names(k) or [] for k in range(max(i - 3, 0), i))
+        return not (any(map(is_number, names)) and any(map(self._is_expected, above)))
+
+    def _is_expected(self, names: list[str]) -> bool:
+        return self._fits(names) and self.hints.is_header(names)
 
     def _header_above(self, start: int, highest: int) -> int | None:
         above = range(start - 1, highest - 1, -1)

@@ -87,7 +87,7 @@ class Table:
         bad = ~np.isfinite(values)
         if not gaps and bad.any():
             row, j = np.unravel_index(np.argmax(bad), bad.shape)
-            raise self.bad_cell(int(row), columns[j])
+            raise self.bad_cell(int(row), columns[int(j)])
         values[bad] = np.nan
         return values
 
@@ -120,7 +120,8 @@ class Table:
             rows = [row.translate(SWAP_MARKS) for row in rows]
             separator = separator.translate(SWAP_MARKS)
         # Every cell gets a field, so that the parser checks the length of each row.
-        wanted, fields = set(columns), []
+        wanted = set(columns)
+        fields: list[tuple[str, str, tuple[int]]] = []
         for number, run in itertools.groupby(range(self._stored), wanted.__contains__):
             fields.append((f"f{len(fields)}", "f8" if number else "U1", (len(list(run)),)))
         try:

@@ -1,0 +1,33 @@
+"""`cascade probe [MODEL] DATA`"""
+
+import argparse
+import json
+
+import numpy as np
+
+from cascade_ref.cascade import PROBE_ROWS
+from cascade_ref.probe import DEAD
+
+from ..tables import options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_stage_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    model, samples = options.load_stages(args)
+    if len(samples) < 2:
+        raise ValueError(f"{args.data} has one row, and variation across rows needs two or more")
+    # Spread over the file, since the first rows of a sorted table are all of one class.
+    index = np.linspace(0, len(samples) - 1, min(len(samples), PROBE_ROWS)).astype(int)
+    probe = model.probe(samples.rows(model.backend, index))
+    advice = probe.advice() if list(probe.values())[-1].variation < DEAD else None
+    if args.json:
+        print(json.dumps({"stages": probe.to_dict(), "advice": advice}, indent=2))
+    else:
+        print(probe)
+        print("\nlevel: mean |value|. variation: the share of a field that depends on the input.")
+        if advice:
+            print(f"Nothing can be learnt from these features: {advice}.")
+    return 1 if advice else 0
