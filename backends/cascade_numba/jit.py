@@ -6,6 +6,7 @@ import inspect
 import math
 import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,6 @@ from .vectors import BUILDER, INT64, Index, Pointer
 # so that it accepts read-only arrays too.
 _TYPES = {Pointer: types.Array(types.float32, 2, "A", readonly=True), Index: types.int64}
 _WRITERS: dict[str, Callable[..., None]] = {}
-_LOCK = threading.Lock()
 
 # Numba would notice a change in this file alone, so the whole package goes into every name.
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
@@ -35,9 +35,10 @@ def kernel(write: Callable[..., None]) -> Callable[..., Callable[..., None]]:
     def compiled(**shape: Any) -> Callable[..., None]:
         digest = hashlib.sha256(_SOURCES + repr(shape).encode()).hexdigest()[:16]
         name = f"{write.__name__}_{digest}"
-        with _LOCK:
-            _WRITERS[name] = functools.partial(write, **shape)
-            return _compile(name, types.void(types.Tuple(signature)))
+        _WRITERS[name] = functools.partial(write, **shape)
+        # On the main thread, a Ctrl-C that lands in one of LLVM's callbacks would be swallowed.
+        with ThreadPoolExecutor(1) as aside:
+            return aside.submit(_compile, name, types.void(types.Tuple(signature))).result()
 
     return compiled
 
