@@ -30,27 +30,31 @@ class Calibration:
     scale: float
     realized_radius: float
 
+    def __post_init__(self) -> None:
+        checks.number("the calibrated scale", self.scale, 0, above=True)
+        checks.number("the realized radius", self.realized_radius, 0)
+
 
 class FrozenStages:
     def __init__(self, config: CascadeConfig, calibration: Calibration | None = None) -> None:
         self.config = config
         self.order = ORDERS[config.stages]
-        self._calibration = calibration
+        if calibration:
+            self.calibration = calibration
         self._maps: dict[Backend, list[FieldMap]] = {}
         if "orbit" in self.order:
             # A draw passes through 8-byte words and floats on its way to float32.
             weights = config.N * config.reservoir.history_depth * config.dim
             checks.require_memory(40 * weights, "building the reservoir")
 
-    @property
+    @cached_property
     def calibration(self) -> Calibration | None:
-        """None if there is no orbit."""
-        if self._calibration is None and "orbit" in self.order:
-            settings = self.config.reservoir
-            probe = reservoir.probe_field(self.config.dim, settings.seed, np)
-            found = calibrate(self._recurrent, probe, settings.spectral_radius)
-            self._calibration = Calibration(*found)
-        return self._calibration
+        """None if there is no orbit. A stored one may be assigned before the first use."""
+        if "orbit" not in self.order:
+            return None
+        settings = self.config.reservoir
+        probe = reservoir.probe_field(self.config.dim, settings.seed, np)
+        return Calibration(*calibrate(self._recurrent, probe, settings.spectral_radius))
 
     def transform(self, backend: Backend, fields: Array) -> Array:
         """Map a chunk of float32 fields to features."""
