@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+
+from cascade_ref import pack_images
+
+MODES = {
+    "pad_low": "PadLow",
+    "pad_low_center": "PadLowCenter",
+    "resize_to_fit": "ResizeToFit",
+    "dual_plane_resize": "DualPlaneResize",
+}
+
+
+def test_a_digit_is_followed_by_its_centre(rng):
+    image = rng.integers(0, 256, (28, 28), np.uint8)
+    expected = np.concatenate([image.ravel(), image[6:21, 6:22].ravel()]) / 127.5 - 1
+    np.testing.assert_allclose(pack_images(image, 10, "pad_low_center"), expected, atol=2e-7)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_random_shapes_match_the_original(oracle, rng, mode):
+    cnn = oracle("hypercube_cnn")
+    for _ in range(30):
+        images = rng.uniform(-1, 1, (3, *rng.integers(1, 12, 2))).astype("f4")
+        dim, pad = int(rng.integers(7, 10)), float(rng.choice([0, 0.25, -1]))
+        images[0] = pad
+        theirs = cnn.SpatialEmbedder(dim, getattr(cnn.SpatialEmbedMode, MODES[mode]), pad)
+        ours = pack_images(images, dim, mode, pad)
+        np.testing.assert_allclose(ours, theirs.embed_batch(images), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("images", "named"),
+    [
+        (np.zeros((6, 6)), "does not fit"),
+        (np.zeros(9), "shape"),
+        (np.full((2, 2), 300), "0 to 255"),
+        (np.full((2, 2), np.nan), "finite"),
+    ],
+)
+def test_bad_images_are_refused(images, named):
+    with pytest.raises(ValueError, match=named):
+        pack_images(images, 5)
