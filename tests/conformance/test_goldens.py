@@ -1,0 +1,67 @@
+"""Every backend, and the spec on array-api-strict, against the golden files."""
+
+import json
+
+import array_api_strict
+import numpy as np
+import pytest
+
+from cascade_golden import FOLDER
+from cascade_ref import presets
+from cascade_ref.backends import NAMES, get_backend, why_unavailable
+from cascade_ref.device import DeviceBackend
+from cascade_tools.conform import check_backend, load_cases, select
+from cascade_tools.conform.manifest import STAGES
+from cascade_tools.conform.ours import random_values
+from cascade_tools.conform.verdict import judge
+
+CASES = load_cases()
+
+
+@pytest.fixture(scope="module", params=[*NAMES, "strict"])
+def subject(request):
+    if request.param == "strict":
+        device = array_api_strict.Device("device1")  # refuses to mix with host arrays
+        return DeviceBackend("strict", xp=array_api_strict, device=device)
+    if reason := why_unavailable(request.param):
+        pytest.skip(reason)
+    return get_backend(request.param)
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.id)
+def test_backend_passes(case, subject, calibrate_once):
+    result = check_backend(case, subject)
+    assert result.passed, f"{result.reason}; built to catch: {result.catches}"
+
+
+@pytest.mark.parametrize("case", select(CASES, ["random"]), ids=lambda case: case.id)
+def test_random_streams_need_only_the_array_api(case):
+    values = np.from_dlpack(random_values(case.config, array_api_strict))
+    assert judge(case, {"values": values}).passed
+
+
+def test_words_include_the_check_values_of_the_cpp_standard(cases):
+    assert cases["random-mt32"].expected["values"].values[9999] == 4123659995
+    assert cases["random-mt64"].expected["values"].values[9999] == 9981545732273789042
+
+
+@pytest.mark.parametrize("name", ["synth", "mnist", "raman"])
+def test_published_cases_are_the_presets(cases, name):
+    preset = getattr(presets, name.upper())
+    assert preset.replace(**cases[f"cascade-{name}"].config) == preset
+
+
+def test_every_stage_is_covered_in_under_ten_megabytes():
+    assert {case.stage for case in CASES} == set(STAGES)
+    assert sum(path.stat().st_size for path in FOLDER.rglob("*") if path.is_file()) < 10e6
+
+
+def test_no_tolerance_is_wider_than_promised():
+    for case in CASES:
+        for values, tolerance in case.expected.values():
+            assert tolerance <= 1.005e-5 * np.abs(values).max()  # it is stored to three digits
+
+
+def test_the_manifest_survives_a_reader_that_uses_doubles():
+    text = (FOLDER / "manifest.json").read_text()
+    assert json.loads(text, parse_int=float) == json.loads(text)
