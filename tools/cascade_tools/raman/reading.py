@@ -11,12 +11,14 @@ from cascade_ref.files import PathLike
 
 from ..tables import Columns, Format, Hints, Table, is_npy, read_line, read_npy, read_table
 from ..tables.columns import folded
-from ..tables.numbers import is_missing, is_number, parse
+from ..tables.numbers import is_number, parse
 
 __all__ = ["read_line", "read_named_spectra", "read_spectra"]
 
 Column: TypeAlias = str | int
 Spectra: TypeAlias = tuple[np.ndarray, np.ndarray, list[str]]  # axis, spectra, names
+
+log = logging.getLogger(__name__)
 
 SURE = 8  # fewer values than this may be in order by chance
 UNIT = re.compile(r"[(\[]?(rel\.? ?)?(nm|cm\W{0,3}[1¹]|1/cm|px|ev)\W*", re.I)
@@ -30,6 +32,7 @@ OTHER_ROLE = re.compile(
     r"|smoothed|normali[sz]ed|fit|residuals?|err|errors?|std|stdev|sd|sigma|uncertainty|index"
     r"|time|temperature)(?![a-z])|^[xyz]$"
 )
+NOT_MEASURED = re.compile(r"|-+|n/?a|-?nan", re.I)
 HINTS = Hints(
     is_header=lambda cells: any(AXIS.fullmatch(folded(cell)) for cell in cells),
     is_units=lambda cells: any(map(UNIT.fullmatch, cells)) and not any(map(is_number, cells)),
@@ -65,6 +68,13 @@ def read_named_spectra(
     if x is not None:
         return _by_column(sheet, sheet.columns.find(x), ys)
     if len(sheet.numeric) == 1:
+        only = sheet.numeric[0]
+        ordered = len(sheet.values) >= SURE and _is_ordered(sheet.values[:, only])
+        if not ys and (ordered or AXIS.fullmatch(sheet.name(only))):
+            raise ValueError(
+                f"{path} has one column of numbers, which looks like an axis with no intensities; "
+                f"if it is a spectrum, give --y {only}"
+            )
         return _by_column(sheet, None, ys or sheet.numeric)
     axes = _axis_columns(sheet, [j for j in sheet.numeric if j not in ys])
     if not ys and (has_axis := _row_layout(sheet, axes)) is not None:
@@ -103,7 +113,7 @@ class Sheet:
         values = self.values[np.ix_(rows, np.asarray(columns))]
         for i, j in np.argwhere(~np.isfinite(values))[:1]:
             if self.table:
-                raise self.table.bad_cell(rows[i], columns[j])
+                raise self.table.bad_cell(int(rows[i]), columns[j])
             raise ValueError(f"{self.path}, row {rows[i]}, column {columns[j]}: NaN or infinity")
         return values
 
@@ -248,6 +258,9 @@ def _intensity_columns(sheet: Sheet, x: int, places: list[int]) -> list[int]:
     ordered = len(sheet.values) >= SURE and any(_is_ordered(sheet.values[:, j]) for j in ys)
     if len(ys) > 1 and not alike and (roles or ordered or ys[0] < x < ys[-1]):
         sheet.ask("several columns could be the intensity, and they are not all of a kind")
+    for j in sorted(set(range(sheet.columns.width)) - {*sheet.numeric, *places}):
+        if sheet.name(j):
+            log.warning("%s: left out %s, which has no numbers", sheet.path, sheet.columns.label(j))
     return ys
 
 
@@ -261,11 +274,11 @@ def _measured(sheet: Sheet, period: int, x: int | None, ys: list[int]) -> np.nda
     edges = np.r_[:first, last + 1 : period]
     for row in np.add.outer(range(0, len(sheet.values), period), edges).ravel():
         for j in ys if x is None else [x, *ys]:
-            if not is_missing(sheet.cell(row, j)):
+            if not NOT_MEASURED.fullmatch(sheet.cell(row, j)):
                 sheet.take(np.array([row]), [j])
     if len(edges):
-        message = "%s: left out %d point(s) at the ends that have no axis value or no intensity"
-        logging.getLogger(__name__).warning(message, sheet.path, len(edges))
+        message = "%s: left out the first %d and last %d rows, which lack an axis value or a signal"
+        log.warning(message, sheet.path, first, period - 1 - last)
     return np.arange(first, last + 1)
 
 

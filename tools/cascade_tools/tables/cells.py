@@ -3,13 +3,14 @@
 import csv
 import re
 from dataclasses import dataclass
+from itertools import compress, repeat
 
 import numpy as np
 
 from .numbers import is_number
 
 SEPARATORS = {"tab": "\t", ";": ";", "|": "|", ",": ",", "space": " "}  # a tie goes to the first
-BLANK = re.compile(r'[\s,;|"\x1a]*')
+BLANK = ' \t\u00a0\f,;|"\x1a'  # a line of nothing else is no row
 EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.I)
 SAMPLE_CHARACTERS = 20_000
 
@@ -52,7 +53,7 @@ def find_separator(lines: list[str]) -> str:
         return hint[1]
     sample, size = [], 0
     for line in reversed(lines):
-        if not BLANK.fullmatch(line):
+        if line.strip(BLANK):
             sample.append(line[:SAMPLE_CHARACTERS])
             size += len(line)
         if size > SAMPLE_CHARACTERS or len(sample) == 30:
@@ -80,9 +81,8 @@ def gather_rows(lines: list[str], separator: str) -> tuple[list[str], np.ndarray
         if lines[i]:
             end = i + _span(lines, i, separator)
             lines[i:end] = ["\n".join(lines[i:end])] + [""] * (end - i - 1)
-    blank = np.fromiter(map(bool, map(BLANK.fullmatch, lines)), bool, len(lines))
-    rows = [line for line, skip in zip(lines, blank.tolist(), strict=True) if not skip]
-    return rows, np.flatnonzero(~blank) + 1
+    filled = bytes(map(bool, map(str.strip, lines, repeat(BLANK))))
+    return list(compress(lines, filled)), np.flatnonzero(np.frombuffer(filled, bool)) + 1
 
 
 def _span(lines: list[str], start: int, separator: str) -> int:

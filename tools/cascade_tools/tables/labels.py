@@ -23,7 +23,8 @@ WHOLE = re.compile(r"^(-?\d+)[.,]0+$")
 def read_target(table: Table, column: int, task: Task | None) -> tuple[np.ndarray, Task]:
     cells = table.text(column)
     if "" in cells:
-        raise ValueError(f"{table.place(cells.index(''), column)}: the target is empty")
+        row = cells.index("")
+        raise ValueError(f"{table.place(row, column)}: the target is empty{table.advice(row)}")
     task = task or _guess(table, column, cells)
     if task == "regression":
         return table.numbers([column])[:, 0], task
@@ -31,8 +32,11 @@ def read_target(table: Table, column: int, task: Task | None) -> tuple[np.ndarra
     classes = list(dict.fromkeys(spelling.values()))
     _mention_lookalikes(classes)
     require_memory(4 * len(cells) * max(map(len, classes)), f"the labels of {table.path}")
-    labels = np.array([spelling[cell] for cell in cells])
-    return labels.astype(np.int64) if all(map(INTEGER.fullmatch, classes)) else labels, task
+    known = np.array(list(spelling.values()))
+    if all(map(INTEGER.fullmatch, classes)):
+        known = known.astype(np.int64)
+    place = {cell: k for k, cell in enumerate(spelling)}
+    return known[np.fromiter(map(place.__getitem__, cells), np.intp)], task
 
 
 def _guess(table: Table, column: int, cells: list[str]) -> Task:

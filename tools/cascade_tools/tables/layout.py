@@ -11,10 +11,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from .cells import Format, split, trimmed
-from .numbers import is_missing, is_number, is_text
+from .numbers import is_missing, is_number, is_text, parse
 
 SAMPLE_CELLS = 4000
+IN_ORDER = 5  # steps in one direction that are unlikely to be chance
 COMMENT = re.compile(r"#|//|```|>>>|\[.*\]$")
+SETTING = re.compile(r"^(##|```|sep=)|[:=]$")
 TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|mean|average)\s*:?", re.I)
 
 
@@ -84,7 +86,7 @@ class Finder:
         cells = trimmed(self.cells(i))
         is_comment = bool(cells and COMMENT.match(cells[0])) and not is_missing(cells[0])
         alone = len(cells) == 1 or self.separator == " "
-        return is_comment and alone and self.rows[i - 1][:1] != self.rows[i][:1]
+        return is_comment and alone and not any(map(is_number, cells))
 
     def _tail(self) -> list[list[str]]:
         """The last run of rows that hold numbers, or the last rows if none does."""
@@ -109,7 +111,7 @@ class Finder:
 
     def _found(self) -> tuple[int | None, int]:
         if self.form.first_line:
-            return self._header_above(self.top, 0), self.top
+            return self._header_above(self.top), self.top
         start = self._first_clean()
         if start is None:  # only text: the first line is a header unless it comes again
             return (None, 0) if self.rows[0] in self.rows[1:] else (0, 1)
@@ -119,14 +121,13 @@ class Finder:
             if self._is_hinted(i) or not self._may_be_data(self.cells(i)):
                 break
             start = i
-        header = self._header_above(start, max(start - 3, 0))
+        header = self._header_above(start)
         if header is None:
-            if self.hints.sure and start and self.hints.is_header(self.cells(start - 1)):
-                return start - 1, start
-            self._refuse_counting(start)
-            return None, start
-        below = (i for i in range(header + 1, start) if not self._is_aside(self.cells(i)))
-        return header, next(below, start)
+            return self._header_of_numbers(start)
+        below = [i for i in range(header + 1, start) if not self._is_aside(self.cells(i))]
+        if self._is_hinted(header) or any(re.search(r"\d", self.rows[i]) for i in below):
+            return header, min(below, default=start)
+        return (None if below else header), start  # with words below it, it was part of a title
 
     def _first_clean(self) -> int | None:
         for i in range(self.stop if self.numeric else 0):
@@ -141,9 +142,10 @@ class Finder:
         """Whether a line just above the clean rows could be a damaged row."""
         cells = trimmed(cells)
         values = [cells[j] for j in self.numeric if j < len(cells)]
-        if not values or _is_note(cells):
+        whole, number_first = len(cells) == self.used[-1] + 1, self.numeric[:1] == [0]
+        if not values or (_is_note(cells) and (number_first or not whole)):
             return False
-        if len(cells) != self.used[-1] + 1 and self.numeric[0] == 0 and is_text(cells[0]):
+        if number_first and not whole and is_text(cells[0]):
             return False  # as in "Pixel count,2048"
         return any(map(is_number, values)) or all(map(is_missing, values))
 
@@ -161,15 +163,19 @@ class Finder:
     def _is_expected(self, names: list[str]) -> bool:
         return self._fits(names) and self.hints.is_header(names)
 
-    def _header_above(self, start: int, highest: int) -> int | None:
-        above = range(start - 1, highest - 1, -1)
-        hinted = [i for i in above if self._is_hinted(i)]
-        if hinted:
+    def _header_above(self, start: int) -> int | None:
+        reach = start if self.hints.sure or self.form.first_line else 3
+        above = range(start - 1, -1, -1)[:reach]
+        if hinted := [i for i in above if self._is_hinted(i)]:
             return next((i for i in hinted if not self.hints.is_units(self.cells(i))), hinted[0])
-        fitting = [i for i in above if (names := self._names(i)) and self._fits(names)]
-        if not fitting or not all(
-            map(self._is_aside, map(self.cells, above[: start - 1 - fitting[0]]))
-        ):
+        if self.hints.sure and start and self.hints.is_header(self.cells(start - 1)):
+            return start - 1
+        fitting = [
+            i
+            for i in (above if self.form.first_line else above[:3])
+            if self._fits(self._names(i) or []) and not self._may_be_data(self.cells(i))
+        ]
+        if not fitting:
             return None
         lower = fitting[0]
         if lower - 1 not in fitting or self.lines[lower] - self.lines[lower - 1] > 1:
@@ -194,22 +200,33 @@ class Finder:
         return names if len(names) <= self.stored else None
 
     def _fits(self, names: list[str]) -> bool:
-        if not names or (
-            names[0].endswith((":", "=")) or names[0].startswith(("##", "```", "sep="))
-        ):
+        if not names or SETTING.search(names[0]):
             return False
         named = [j for j in self.used if j < len(names) and names[j]]
         return 2 * len(named) > len(self.used) or (bool(named) and named == self.used[1:])
 
-    def _refuse_counting(self, start: int) -> None:
-        """pandas names columns 0, 1, 2, … when nobody else has."""
+    def _header_of_numbers(self, start: int) -> tuple[int | None, int]:
+        """Columns may be named 0, 1, 2, …, as pandas names them, or by their wavelengths."""
         cells = trimmed(self.cells(start))
-        if len(cells) > 2 and cells == [str(j) for j in range(len(cells))]:
+        counting = [str(j) for j in range(len(cells))]
+        if len(cells) > 2 and cells == ["", *counting[:-1]]:
+            return start, start + 1
+        if (len(cells) > 2 and cells == counting) or (self.hints.sure and self._stands_out(cells)):
             line = self.lines[start]
             raise ValueError(
-                f"line {line} counts 0, 1, 2, … and could be column names or data: "
+                f"the numbers on line {line} are in order, and could be column names or data: "
                 f"give --header {line} or --header none"
             )
+        return None, start
+
+    def _stands_out(self, cells: list[str]) -> bool:
+        """Whether this row's numbers are in order, unlike those of the rows below."""
+
+        def ordered(row: list[str]) -> bool:
+            steps = np.diff([parse(cell.replace(",", "."), ".") for cell in row if is_number(cell)])
+            return len(steps) >= IN_ORDER and bool((steps > 0).all() or (steps < 0).all())
+
+        return ordered(cells) and not any(ordered(row) for row in self.tail if row != cells)
 
     def _refuse_total(self, start: int) -> None:
         label = next((cell for cell in self.cells(self.stop - 1) if cell), "")

@@ -23,7 +23,7 @@ from .source import is_npy, read_npy
 from .table import read_table
 
 ID_NAME = re.compile(r"|id|index|row|unnamed: 0|.*[ _.]id")
-SCAN_BYTES = 2**25
+SCAN_BYTES = 2**24
 
 
 @dataclass(frozen=True)

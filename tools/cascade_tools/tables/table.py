@@ -1,8 +1,8 @@
 """A text table. Its rows stay text until a caller says which columns it wants, and as what."""
 
-import itertools
 import re
 from collections.abc import Sequence
+from itertools import repeat
 
 import numpy as np
 
@@ -11,12 +11,12 @@ from cascade_ref.files import PathLike
 
 from .cells import Format, find_separator, gather_rows, split, trimmed
 from .columns import Columns
+from .compiled import Parser
 from .layout import Finder, Hints
-from .numbers import is_number, is_text, marks, parse
+from .numbers import is_number, marks, parse
 from .source import read_lines
 
-BLOCK_CELLS = 50_000  # one odd cell sends only its block through the slow parser
-SWAP_MARKS = str.maketrans(",.", ".,")
+BLOCK_CELLS = 400_000  # one odd cell sends only its block through the slow parser
 HAS_MARK = re.compile(r"[.,]\d")
 
 
@@ -48,17 +48,18 @@ class Table:
             count = len(cells) if len(cells) < width else len(trimmed(cells))
             raise ValueError(
                 f"{self.path}, line {self.lines[row]} has {count} cell{'s' * (count != 1)}, "
-                f"but the table has {width} columns{self._edge_advice(row)}"
+                f"but the table has {width} columns{self.advice(row)}"
             )
         return cells
 
     def text(self, column: int) -> list[str]:
-        separator, after = self.separator, self._stored - 1 - column
+        rows, separator, after = self._rows, self.separator, self._stored - column
+        even = set(map(str.count, rows, repeat(separator))) == {self._stored - 1}
+        if separator == " " or not even:
+            return [self.cells(i)[column] for i in range(len(rows))]
         return [
-            row.rsplit(separator, after + 1)[-after - 1].strip()
-            if separator != " " and '"' not in row and row.count(separator) == self._stored - 1
-            else self.cells(i)[column]
-            for i, row in enumerate(self._rows)
+            self.cells(i)[column] if '"' in row else row.rsplit(separator, after)[-after].strip()
+            for i, row in enumerate(rows)
         ]
 
     def number_columns(self) -> list[int]:
@@ -101,10 +102,11 @@ class Table:
         if len(marks(cell)) == 1 and self.decimal not in (None, *marks(cell)):
             cause = f"is not a number where the decimal mark is {self.decimal!r} (see --decimal)"
         else:
-            cause = "is not a finite number" + self._edge_advice(row) * is_text(cell)
+            cause = "is not a finite number" + self.advice(row) * self._is_wordy(row)
         return ValueError(f"{self.place(row, column)}: {cell[:40]!r} {cause}")
 
-    def _edge_advice(self, row: int) -> str:
+    def advice(self, row: int) -> str:
+        """The end of a message about a row that may be a title or a footer."""
         line = self.lines[row]
         if row == 0:
             header = f", or --header {line} if it names the columns" * (not self.columns.names)
@@ -113,34 +115,16 @@ class Table:
             return f"; give --last-line {line - 1} if the data ends above it"
         return ""
 
+    def _is_wordy(self, row: int) -> bool:
+        return not any(map(is_number, self.cells(row))) or (row == 0 and not self.columns.names)
+
     def _fill(self, values: np.ndarray, block: slice, columns: Sequence[int], decimal: str) -> bool:
-        """Read a block with NumPy's compiled parser, and say whether it could."""
-        rows, separator = self._rows[block], self.separator
-        if decimal == ",":
-            rows = [row.translate(SWAP_MARKS) for row in rows]
-            separator = separator.translate(SWAP_MARKS)
-        # Every cell gets a field, so that the parser checks the length of each row.
-        wanted = set(columns)
-        fields: list[tuple[str, str, tuple[int]]] = []
-        for number, run in itertools.groupby(range(self._stored), wanted.__contains__):
-            fields.append((f"f{len(fields)}", "f8" if number else "U1", (len(list(run)),)))
-        try:
-            parsed = np.loadtxt(
-                rows,
-                np.dtype(fields),
-                comments=None,
-                delimiter=None if separator == " " else separator,
-                quotechar='"',
-                ndmin=1,
-            )
-        except ValueError:
-            return False
-        spare = self._stored - self.columns.width
-        if len(parsed) != len(rows) or (spare and (parsed[fields[-1][0]][:, -spare:] != "").any()):
-            return False
-        found = np.hstack([parsed[name] for name, kind, _ in fields if kind == "f8"])
-        values[block] = found[:, np.searchsorted(sorted(wanted), columns)]
-        return True
+        """Read a block with a compiled parser, and say whether it could."""
+        parser = Parser(self.separator, decimal, self._stored, self.columns.width, columns)
+        found = parser.read(self._rows[block], len(self))
+        if found is not None:
+            values[block] = found
+        return found is not None
 
     def _find_decimal(self, columns: Sequence[int]) -> str:
         """The first cell that is a number under one mark alone settles it for the file."""

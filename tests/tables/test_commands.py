@@ -1,0 +1,241 @@
+import csv
+import io
+import json
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from cascade_ref import Cascade, presets
+from cascade_tools.cli import main
+from cascade_tools.tables import writing
+
+RNG = np.random.default_rng(0)
+KIND = np.arange(60) % 3
+X = (RNG.normal(size=(60, 3)) + 12 * np.eye(3)[KIND]).round(3)
+WORDS = np.array(["cat", "dög", "emu"])[KIND]
+FIT = "fit t.csv --target label -o m.npz --config small.json --holdout 0"
+
+
+def write(path, **columns):
+    with Path(path).open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([list(columns), *zip(*columns.values(), strict=True)])
+
+
+def table(path="t.csv", label=WORDS, **more):
+    write(path, **more, a=X[:, 0], b=X[:, 1], c=X[:, 2], label=label)
+
+
+def parsed(text):
+    return list(csv.reader(io.StringIO(text)))
+
+
+@pytest.fixture
+def cascade(tmp_path, monkeypatch, capsys):
+    """Runs a command line in a fresh folder. Gives stdout, or the one line of an error."""
+    monkeypatch.chdir(tmp_path)
+    Path("small.json").write_text('{"dim": 6, "T": 3}')
+    table()
+
+    def run(line, code=0):
+        assert main([*line.split(), "--backend", "numpy"]) == code
+        out, err = capsys.readouterr()
+        if code != 2:
+            return out
+        assert not out
+        assert err.count("\n") == 1
+        return err
+
+    return run
+
+
+def test_fit_and_predict_with_no_settings(cascade):
+    report = cascade("fit t.csv --target label -o m.npz")
+    assert "on 12 held-out rows" in report
+    assert "bypass" in report
+    assert parsed(cascade("predict m.npz t.csv")) == [["prediction"], *WORDS[:, None].tolist()]
+
+
+def test_the_saved_model_is_the_librarys_on_all_rows(cascade):
+    y = X @ [1, -2, 0.5]
+    table(label=y)
+    report = json.loads(cascade(f"{FIT} --holdout 0.25 --json"))
+    assert (report["task"], report["held_out"]["rows"]) == ("regression", 15)
+    assert report["held_out"]["bypass"] > 0.99
+    expected = Cascade(settings={"dim": 6, "T": 3}, backend="numpy").fit(X, y).predict(X)
+    np.testing.assert_array_equal(
+        np.loadtxt(io.StringIO(cascade("predict m.npz t.csv")), skiprows=1), expected
+    )
+
+
+def test_the_score_is_held_out_and_the_arms_differ(cascade):
+    points = RNG.uniform(-1, 1, (200, 2))
+    write("t.csv", a=points[:, 0], b=points[:, 1], label=points.prod(axis=1))
+    held = json.loads(cascade("fit t.csv --target label --json"))["held_out"]
+    assert held["cascade"] > 0.8 > 0.3 > held["bypass"]
+    np.save("noise.npy", RNG.normal(size=(60, 51)))
+    Path("exact.json").write_text('{"readout": {"ridge_penalty": 1e-6}}')
+    held = json.loads(cascade("fit noise.npy --target -1 --config exact.json --json"))["held_out"]
+    assert max(held["cascade"], held["bypass"]) < 0.5
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["007", "7", "08"],
+        ["1.0", "2.0", "3.0"],
+        ["NA", "None", 'a,"b"'],
+        ["-1", "+2", "-"],
+        ["2", "10", "1"],
+    ],
+)
+def test_labels_come_back_as_written(cascade, labels):
+    table(label=np.array(labels)[KIND])
+    cascade(FIT)
+    assert [row[0] for row in parsed(cascade("predict m.npz t.csv"))[1:4]] == labels
+
+
+def test_a_formula_stays_text(cascade):
+    labels = ["=1+1", "@SUM(A1)", "-2+3"]
+    table(label=np.array(labels)[KIND])
+    cascade(FIT)
+    assert parsed(cascade("predict m.npz t.csv --keep label"))[1:4] == [
+        [f"'{s}"] * 2 for s in labels
+    ]
+    records = json.loads(cascade("predict m.npz t.csv --json"))
+    assert [record["prediction"] for record in records[:3]] == labels
+
+
+def test_two_spellings_of_one_label_are_one_class(cascade):
+    table(label=["é", "1", "e\u0301", "1.0"] * 15)
+    assert json.loads(cascade(f"{FIT} --json"))["classes"] == ["1", "é"]
+
+
+def test_task_overrides_the_guess(cascade):
+    table(label=KIND)
+    assert json.loads(cascade(f"{FIT} --json"))["classes"] == [0, 1, 2]
+    assert json.loads(cascade(f"{FIT} --json --task regression"))["classes"] is None
+    assert "needs a classifier" in cascade("predict m.npz t.csv --proba", 2)
+
+
+def test_predict_matches_columns_by_name(cascade, monkeypatch):
+    cascade(FIT)
+    monkeypatch.setattr(writing, "BLOCK_VALUES", 21)
+    write("new.csv", C=X[:, 2], who=[f"{i:03}" for i in range(60)], a=X[:, 0], b=X[:, 1])
+    header, *rows = parsed(cascade("predict m.npz new.csv --proba --keep who"))
+    assert header == ["who", "prediction", "p(cat)", "p(dög)", "p(emu)"]
+    assert [row[:2] for row in rows] == [[f"{i:03}", word] for i, word in enumerate(WORDS)]
+    expected = Cascade.load("m.npz", "numpy").predict_proba(X)
+    np.testing.assert_allclose(np.array(rows)[:, 2:].astype(float), expected, atol=1e-5)
+    write("new.csv", a=X[:, 0], c=X[:, 2], d=X[:, 1])
+    assert "trained on: 'b'" in cascade("predict m.npz new.csv", 2)
+
+
+def test_ids_and_dropped_columns_are_not_features(cascade):
+    table(ID=range(60), note=["fine"] * 60)
+    assert "add 1 to --drop" in cascade(FIT, 2)
+    cascade(f"{FIT} --drop note,b")
+    assert Cascade.load("m.npz").columns == ("a", "c")
+
+
+def test_columns_named_by_numbers(cascade):
+    wide = np.hstack([X, X + 1])
+    write("t.csv", **{str(400 + j): wide[:, j] for j in range(6)}, label=WORDS)
+    assert "--header 1" in cascade("fit t.csv --target -1", 2)
+    assert json.loads(cascade(f"{FIT} --json"))["rows"] == 60
+    assert len(parsed(cascade("predict m.npz t.csv"))) == 61
+
+
+@pytest.mark.parametrize("target", ["3", "y.npy --drop 3", "y.txt --drop 3", "named.csv --drop 3"])
+def test_npy_with_a_target_column_or_file(cascade, target):
+    np.save("x.npy", np.c_[X, KIND])
+    np.save("y.npy", WORDS)
+    Path("y.txt").write_text("\n".join(WORDS), "utf-8")
+    write("named.csv", label=WORDS)
+    cascade(f"fit x.npy --target {target} -o m.npz --config small.json --holdout 0")
+    assert "--drop" in cascade("predict m.npz x.npy", 2)
+    cascade("predict m.npz x.npy --drop 3 -o p.npy")
+    np.testing.assert_array_equal(np.load("p.npy"), KIND if target == "3" else WORDS)
+
+
+def test_several_targets(cascade):
+    cascade("fit t.csv --target a,b --drop label -o m.npz --config small.json --holdout 0")
+    cascade("predict m.npz t.csv -o p.tsv")
+    assert Path("p.tsv").read_text().startswith("prediction_0\tprediction_1\n")
+
+
+def test_a_saved_config_gives_the_same_features(cascade, monkeypatch):
+    cascade(f"{FIT} --save-config c.json")
+    assert json.loads(Path("c.json").read_text())["T"] == 3
+    monkeypatch.setattr(writing, "BLOCK_VALUES", 7 * 64)
+    cascade("transform m.npz t.csv -o f.npy")
+    cascade("transform --config c.json t.csv --target label -o f.csv")
+    expected = Cascade.load("m.npz", "numpy").transform(X)
+    np.testing.assert_allclose(np.load("f.npy"), expected, atol=1e-6)
+    np.testing.assert_array_equal(
+        np.loadtxt("f.csv", "f4", delimiter=",", skiprows=1), np.load("f.npy")
+    )
+
+
+def test_a_preset_transforms_fields_without_training(cascade):
+    fields = RNG.normal(size=(5, 128)).astype(np.float32)
+    np.save("x.npy", fields)
+    cascade("transform x.npy --config synth -o f.npy")
+    expected = Cascade(presets.SYNTH, backend="numpy").transform(fields)
+    np.testing.assert_array_equal(np.load("f.npy"), expected)
+
+
+def test_probe_tells_lively_from_dead(cascade):
+    lively = json.loads(cascade("probe t.csv --drop label --json"))
+    assert lively["stages"]["features"]["variation"] > 0.1
+    assert lively["advice"] is None
+    np.save("x.npy", RNG.normal(size=(5, 128)))
+    Path("dead.json").write_text(
+        presets.SYNTH.replace(reservoir={"input_scaling": 1e-12}).to_json()
+    )
+    assert "reservoir.input_scaling" in cascade("probe x.npy --config dead.json", 1)
+
+
+def test_a_large_npy_is_never_copied_whole(cascade, monkeypatch):
+    count, width = 40_000, 200
+    np.lib.format.open_memmap("big.npy", "w+", np.float64, (count, width)).flush()
+    cascade(FIT)
+    monkeypatch.setattr(writing, "BLOCK_VALUES", 3000)
+    tracemalloc.start()
+    cascade(f"predict m.npz big.npy --drop 3-{width - 1} -o p.npy")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert np.load("p.npy").shape == (count,)
+    assert peak < 8 * count * width / 4
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("fit t.csv --target lable -o m.npz", "did you mean 'label'"),
+        ("fit t.csv --target label -o ./t.csv", "also an input"),
+        ("fit t.csv --target label -o m.npz --save-config m.npz", "both go to"),
+        ("fit t.csv --target label -o m.npz --save-config no/c.json", "does not exist"),
+        ("fit t.csv --target label -o m.npz --config ramen", "synth, mnist, raman"),
+        ("fit t.csv --target label -o m.npz --config t.csv", "not a usable JSON config"),
+        ("fit t.csv --target label -o m.npz --task regression", "line 2, column 'label': 'cat'"),
+        ("fit gap.csv --target label -o m.npz", "line 9, column 'label': 'n/a'"),
+        ("fit units.csv --target label -o m.npz", "--task classification"),
+        ("fit nan.npy --target 0 -o m.npz", "row 41, column 2"),
+        ("fit t.csv --target short.npy -o m.npz", "60 row(s), but short.npy has 3"),
+        ("fit absent.csv --target label -o m.npz", "absent.csv"),
+        ("predict t.csv t.csv -o m.npz", "not a usable cascade-ref model"),
+        ("transform t.csv --drop label --config synth -o f.npy", "N (128)"),
+        ("transform m.npz t.csv --config synth -o f.npy", "not both"),
+    ],
+)
+def test_an_error_is_one_line_and_changes_no_file(cascade, line, message):
+    table("gap.csv", label=[*X[:7, 0], "n/a", *X[8:, 0]])
+    table("units.csv", label=[f"{value} kg" for value in X[:, 0]])
+    np.save("nan.npy", np.where(np.arange(180).reshape(60, 3) == 125, np.nan, X))
+    np.save("short.npy", KIND[:3])
+    Path("m.npz").write_text("an older model")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    assert message in cascade(line, 2)
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
