@@ -1,12 +1,15 @@
 """The model that users call: frozen stages in front of a trained readout."""
 
-from collections.abc import Mapping
+import copy
+import math
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
-from . import auto, checks, model_file
+from . import auto, checks, lazy, model_file, scoring
 from .archive import DAMAGE, read_archive, write_archive
 from .backend import Backend, slices
 from .backends import BackendChoice
@@ -14,11 +17,14 @@ from .config import CascadeConfig
 from .files import PathLike
 from .model_file import Parts
 from .probe import DEAD, Probe, StageProbe
-from .readout import NotFittedError, Readout, paired_targets
-from .rows import Progress, Rows, as_fields, as_rows
+from .readout import NotFittedError, Readout, refuse_lazy_cnn
+from .ridge_statistics import require_room
+from .rows import Progress, Rows, as_fields
 from .spec.arrays import Array
 from .stages import FrozenStages
+from .survey import Survey
 from .table import TableEncoder
+from .targets import paired_targets
 from .threads import serial_blas
 from .training import Callback, Epoch
 
@@ -30,7 +36,8 @@ class Cascade:
 
     With a config, rows are fields of length N. Without one, they are rows of any table, and `fit`
     chooses the config, keeping whatever `settings` fixes. `backend` is "auto", "cupy", "numba" or
-    "numpy"; `threads` defaults to every core.
+    "numpy"; `threads` defaults to every core. Given a Dask array, `transform` and the predictions
+    return one, uncomputed, and a ridge fit runs on its workers.
     """
 
     def __init__(
@@ -43,7 +50,11 @@ class Cascade:
     ) -> None:
         if not isinstance(config, CascadeConfig | None):
             checks.refuse("config", "a CascadeConfig or None", config)
-        self._settings = dict(settings or {})
+        if not isinstance(settings, Mapping | None):
+            checks.refuse("settings", "a dict of settings, or None", settings)
+        self._settings = copy.deepcopy(dict(settings or {}))
+        if config is None:
+            auto.fixed(self._settings)
         self._choice = BackendChoice(backend, threads)
         self._automatic = config is None
         self._parts = None if config is None else self._new(config.replace(**self._settings))
@@ -85,6 +96,10 @@ class Cascade:
     @serial_blas()
     def transform(self, X: Any, *, out: Array = None, progress: Progress | None = None) -> Array:
         """The (samples, N) float32 features, written into `out` if it is given."""
+        if lazy.is_lazy(X):
+            if out is not None:
+                raise ValueError("out cannot take a Dask result; write it with dask.array.store")
+            return self._lazily(self._built(), Cascade.transform, X)
         rows = self._features(self._built(), X, progress)
         return rows.finish(rows.collect(self._choice.get(), out))
 
@@ -99,9 +114,9 @@ class Cascade:
         progress: Progress | None = None,
     ) -> Self:
         """Train afresh. `progress` follows the frozen stages, and `callback` the epochs."""
-        rows = as_rows(X, self._choice.get())
+        rows = lazy.any_rows(X, self._choice.get())
         y = paired_targets(rows, y, self._choice.get())
-        parts = self._fresh(rows)
+        parts = self._fresh(rows, y)
         if validation is not None:
             validation = self._features(parts, validation[0]), validation[1]
         features = self._features(parts, rows, progress)
@@ -114,29 +129,47 @@ class Cascade:
         self, X: Any, y: Any, *, classes: Any = None, learning_rate: float | None = None
     ) -> Self:
         """Go on training: see `Readout.partial_fit`. The first call fixes config and scaling."""
-        rows, parts = as_rows(X, self._choice.get()), self._parts
+        rows, parts = lazy.any_rows(X, self._choice.get()), self._parts
         y = paired_targets(rows, y, self._choice.get())
         if parts is None or parts.readout.trained is None:
-            parts = self._fresh(rows)
+            parts = self._fresh(rows, y, classes)
         features = self._features(parts, rows)
         parts.readout.partial_fit(features, y, classes=classes, learning_rate=learning_rate)
         self._parts = parts
         return self
 
+    @serial_blas()
+    def fit_stages(self, X: Any) -> Self:
+        """Get ready to `transform` a table that has no targets. Any training is forgotten."""
+        rows = lazy.any_rows(X, self._choice.get())
+        if rows.count == 0:
+            raise ValueError("X has no samples")
+        self._parts = self._fresh(rows, None)
+        return self
+
     def predict(self, X: Any, *, progress: Progress | None = None) -> Array:
         """Labels, or values shaped like the y that it was trained on."""
+        if lazy.is_lazy(X):
+            return self._lazily(self._built(), Cascade.predict, X)
         parts = self._built()
         return parts.readout.predict(self._features(parts, X, progress))
 
     def predict_proba(self, X: Any, *, progress: Progress | None = None) -> Array:
         """Each class's probability, in the order of `classes`."""
+        if lazy.is_lazy(X):
+            return self._lazily(self._built(), Cascade.predict_proba, X)
         parts = self._built()
         return parts.readout.predict_proba(self._features(parts, X, progress))
 
     def score(self, X: Any, y: Any) -> float:
         """Accuracy, or R² averaged over the outputs."""
-        parts = self._built()
-        return parts.readout.score(self._features(parts, X), y)
+        parts, backend = self._built(), self._choice.get()
+        if not lazy.is_lazy(X):
+            return parts.readout.score(self._features(parts, X), y)
+        outputs = lazy.any_rows(self._lazily(parts, Cascade._outputs, X), backend)
+        assert parts.readout.trained is not None
+        coding = parts.readout.trained.coding
+        return scoring.score(coding, outputs, paired_targets(outputs, y, backend), backend)
 
     @serial_blas()
     def probe(self, X: Any) -> Probe:
@@ -193,25 +226,37 @@ class Cascade:
         readout = model_file.readout_for(config, self._choice.name, self._choice.threads)
         return Parts(stages or FrozenStages(config), readout)
 
-    def _fresh(self, rows: Rows) -> Parts:
+    def _fresh(self, rows: Rows, y: Any, classes: Any = None) -> Parts:
         """Everything but the readout's training, for these samples."""
+        backend, encoder = self._choice.get(), None
         if self._automatic:
-            parts = self._new(auto.choose_config(rows, self._settings))
+            stages = FrozenStages(auto.planned(rows.count, rows.width, self._settings))
         else:
             stages = self._built().stages
-            parts = self._new(stages.config, stages)
-        config, encoder = parts.stages.config, None
-        if config.input == "table":
-            if rows.single:
-                raise ValueError("X must be 2-D to fit a table; for one column, X.reshape(-1, 1)")
-            encoder = TableEncoder.fit(rows, config, self._choice.get())
-        parts = replace(parts, encoder=encoder, columns=rows.columns)
-        self._require_lively(parts, rows)
+        _require_feasible(stages.config, rows, y)
+        if stages.config.input == "table":
+            survey = Survey.of(rows, np.broadcast_to(0, rows.count) if y is None else y, backend)
+            if self._automatic:
+                stages = auto.stages_for(auto.choose(survey, y, classes, self._settings, backend))
+            encoder = TableEncoder.fit(survey, stages.config)
+        parts = replace(self._new(stages.config, stages), encoder=encoder, columns=rows.columns)
+        if y is not None:
+            self._require_lively(parts, rows)
         return parts
+
+    def _lazily(self, parts: Parts, method: Callable[..., Any], X: Any) -> Any:
+        """`method` of each block, by a copy of the model as it is now, less its training sums."""
+        header, arrays = model_file.pack(parts, resumable=False)
+        sent = Cascade(backend=self._choice.name, threads=1)  # Dask brings the threads
+        sent._parts = model_file.unpack(header, arrays, self._choice.name, 1)
+        return lazy.map_blocks(partial(method, sent), lazy.any_rows(X, self._choice.get()))
+
+    def _outputs(self, X: Any) -> Array:
+        return self.readout.outputs(self._features(self._built(), X))
 
     def _fields(self, parts: Parts, X: Any) -> Rows:
         backend, config = self._choice.get(), parts.stages.config
-        rows = as_rows(X, backend).ordered(parts.columns, backend)
+        rows = lazy.any_rows(X, backend).ordered(parts.columns, backend)
         if config.input == "field":
             if rows.width != config.N:
                 raise ValueError(
@@ -228,9 +273,14 @@ class Cascade:
         return parts.encoder.fields(rows, backend)
 
     def _features(self, parts: Parts, X: Any, progress: Progress | None = None) -> Rows:
-        backend, fields = self._choice.get(), self._fields(parts, X)
-        rows = fields.map(lambda x: parts.stages.transform(backend, x), fields.width, backend)
+        if (array := lazy.array_of(X)) is not None:
+            return lazy.any_rows(self._lazily(parts, Cascade.transform, array), self._choice.get())
+        rows = self._features_here(parts, X)
         return replace(rows, progress=progress) if progress else rows
+
+    def _features_here(self, parts: Parts, X: Any) -> Rows:
+        backend, fields = self._choice.get(), self._fields(parts, X)
+        return fields.map(lambda x: parts.stages.transform(backend, x), fields.width, backend)
 
     def _probe(self, parts: Parts, X: Any) -> Probe:
         backend, rows = self._choice.get(), self._fields(parts, X)
@@ -247,7 +297,7 @@ class Cascade:
         """Refuse features that are all alike. The first few rows nearly always settle it."""
         if rows.count < 2:
             return
-        backend, features = self._choice.get(), self._features(parts, rows)
+        backend, features = self._choice.get(), self._features_here(parts, rows)
         first = None
         for part in [slice(0, 2), *slices(rows.count, features.chunk)]:
             values = backend.to_host(features.read(part)).astype(np.float64)
@@ -258,3 +308,17 @@ class Cascade:
             f"the features vary across samples by under {DEAD:g} of their size, so nothing can "
             f"be learnt from them: {self._probe(parts, rows).advice()}"
         )
+
+
+def _require_feasible(config: CascadeConfig, rows: Rows, y: Any) -> None:
+    """Refuse what cannot be trained, before any of it is read."""
+    if config.input == "table" and rows.single:
+        raise ValueError("X must be 2-D to fit a table; for one column, X.reshape(-1, 1)")
+    if y is None:
+        return
+    if config.readout.method == "ridge":
+        require_room(rows.count, config.N, config.readout.num_outputs or math.prod(y.shape[1:]))
+    else:
+        refuse_lazy_cnn(rows, y)
+        what = f"keeping {rows.count:,} samples for CNN training"
+        checks.require_memory(4 * rows.count * config.N, what)

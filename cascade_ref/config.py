@@ -43,6 +43,16 @@ class ReservoirConfig(Settings):
     bias_scaling: float = setting(0.5, number)
 
 
+@dataclass(frozen=True, kw_only=True)
+class TableConfig(Settings):
+    """For `input="table"`: the shares of the vertices that hold something other than a column."""
+
+    _prefix = "table."
+
+    constants: float = setting(0.25, number, 0, 0.7)  # the value 1
+    radius: float = setting(0.05, number, 0, 0.2)  # the row's distance from the mean row
+
+
 def _layer(name: str, layer: Any) -> Layer:
     """A checked Conv or Pool, from one or from its JSON form."""
     if isinstance(layer, Mapping):
@@ -138,6 +148,7 @@ class CascadeConfig(Settings):
     interstage_scale: float = setting(1.0, number, 0, above=True)
     readout_scale: float = setting(1.0, number, 0, above=True)
     ic_seed: int = setting(1, checks.seed)
+    table: TableConfig = setting(TableConfig(), section, TableConfig)
     exciter: ExciterConfig = setting(ExciterConfig(), section, ExciterConfig)
     reservoir: ReservoirConfig = setting(ReservoirConfig(), section, ReservoirConfig)
     readout: ReadoutConfig = setting(ReadoutConfig(), section, ReadoutConfig)

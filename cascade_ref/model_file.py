@@ -9,11 +9,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from . import checks, ridge
+from . import checks
 from .backend import Backend
 from .config import CascadeConfig
 from .network import Network
 from .readout import Readout, Trained
+from .ridge_statistics import Statistics, Sums
 from .spec.layers import RUNNING
 from .spec.optimiser import MOMENT_COUNT
 from .stages import Calibration, FrozenStages
@@ -101,7 +102,7 @@ def pack_readout(readout: Readout, resumable: bool) -> tuple[Header | None, Arra
             arrays |= {f"sums.{k}": np.asarray(a) for k, a in vars(statistics.sums).items()}
     if resumable and trained.network.moments:
         header["steps"] = trained.network.steps
-        host = readout.backend.to_host if trained.placed else np.asarray
+        host = trained.placed.to_host if trained.placed else np.asarray
         for (i, name), moments in trained.network.moments.items():
             arrays[f"moments.{i}.{name}"] = np.stack([host(moment) for moment in moments])
     return header, arrays
@@ -146,19 +147,22 @@ def _coding(header: Header, arrays: Arrays) -> Coding:
         return Labels(classes)
     names = ("targets.offset", "targets.scale") * ("targets.offset" in arrays)
     scaling = [_array(arrays, name, "f", shape) for name in names]
+    if scaling and (scaling[1] <= 0).any():
+        raise ValueError("its target scale is not positive")
     return Values(shape[0], checks.flag("flat", header["flat"]), *scaling)
 
 
 def _encoder(config: CascadeConfig, arrays: Arrays) -> TableEncoder:
     width = arrays["table.mean"].size
-    mean, deviation = (_array(arrays, f"table.{n}", "f", (width,)) for n in ("mean", "deviation"))
-    column = _array(arrays, "table.column", "i", (config.N,))
-    if (deviation <= 0).any() or column.min() < 0 or column.max() > width:
-        raise ValueError("its table scaling is out of range")
-    return TableEncoder(mean, deviation, column)
+    mean, scale = (_array(arrays, f"table.{name}", "f", (width,)) for name in ("mean", "scale"))
+    column = _array(arrays, "table.column", "i", (len(arrays["table.column"]), config.N))
+    if column.min() < 0 or column.max() > width + 1:
+        raise ValueError("its table layout is out of range")
+    radius = _array(arrays, "table.radius", "f", (2,))
+    return TableEncoder(mean, scale, radius, column, _array(arrays, "table.gain", "f", (config.N,)))
 
 
-def _statistics(arrays: Arrays, network: Network) -> ridge.Statistics:
+def _statistics(arrays: Arrays, network: Network) -> Statistics:
     a, kept = network.architecture, arrays["ridge.numbers"].size
     width, outputs = a.input_channels << a.dim, a.outputs
     sums = None
@@ -166,8 +170,8 @@ def _statistics(arrays: Arrays, network: Network) -> ridge.Statistics:
         shapes = {"mean_x": (width,), "mean_y": (outputs,), "xx": (width, width)}
         shapes["xy"] = (width, outputs)
         count = checks.integer("its row count", arrays["sums.count"].item(), kept, 2**62)
-        sums = ridge.Sums(count, *(_array(arrays, f"sums.{k}", "f", s) for k, s in shapes.items()))
-    return ridge.Statistics(
+        sums = Sums(count, *(_array(arrays, f"sums.{k}", "f", s) for k, s in shapes.items()))
+    return Statistics(
         _array(arrays, "ridge.numbers", "i", (kept,)),
         _array(arrays, "ridge.x", "f", (kept, width)),
         _array(arrays, "ridge.y", "f", (kept, outputs)),

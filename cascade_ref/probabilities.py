@@ -1,26 +1,117 @@
-"""Turning a ridge fit's class scores into logits whose softmax is a calibrated probability."""
+"""Turning a ridge fit's class scores into logits whose softmax is a calibrated probability.
+
+Arrays here put classes before rows, which makes the sums over classes long and quick.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from .spec.head import log_softmax
+from .minimise import minimise
+
+FOLDS = 5
+MOST_AXES, MOST_WORK = 384, 1 << 25  # the bounds on a logistic fit: axes, and rows · axes · classes
 
 
-def calibrate_scores(
-    scores: np.ndarray, one_hot: np.ndarray, class_weights: tuple[float, ...] | None
-) -> tuple[float, np.ndarray]:
-    """Return (gain, shift) such that softmax(gain · score + shift) fits the labels.
+@dataclass(frozen=True)
+class Logits:
+    """logits = (a row along the features' principal axes) · coefficients + level"""
 
-    The scores are leave-one-out ones, so they are as unsure as those of new samples. A class
-    weight multiplies its class's odds, as it does when it weights a cross-entropy.
+    coefficients: np.ndarray
+    level: np.ndarray
+    gain: float  # logits per unit of ridge score
+    error: float  # the Brier score on rows left out
+
+
+def calibrate(coefficients: np.ndarray, scores: np.ndarray, one_hot: np.ndarray) -> Logits:
+    """Fit softmax(gain · score + level) to the labels.
+
+    The scores are centred leave-one-out ones, so they are as unsure as those of new samples.
     """
     count, classes = scores.shape
-    smooth = (one_hot * count + 1) / (count + classes)  # keeps the gain finite if none is wrong
+    scores = np.ascontiguousarray(scores.T)
+    # Smoothing keeps the gain finite if no row is wrong.
+    targets = (np.array(one_hot.T, np.float64, order="C") * count + 1) / (count + classes)
+    prior = targets.mean(axis=1)
+    units = 1 / np.sqrt([np.square(scores).sum() / classes + 1e-12, *(count * prior)])
 
-    def loss(gain: float) -> float:
-        return float(-(smooth * log_softmax(gain * scores)).sum())
+    def logits(x: np.ndarray) -> np.ndarray:
+        return x[0] * units[0] * scores + (x * units)[1:, None]
 
-    gain = min(np.logspace(0, 2, 41).tolist(), key=loss)
-    shift = np.zeros(classes)
-    if class_weights is not None:
-        shift += np.log(np.maximum(class_weights, 1e-30))
-    return gain, shift
+    def objective(x: np.ndarray) -> tuple[float, np.ndarray]:
+        losses, misses = _cross_entropy(logits(x), targets)
+        return losses.sum(), np.array([np.vdot(misses, scores), *misses.sum(axis=1)]) * units
+
+    x = minimise(objective, np.array([classes, *np.log(prior)]) / units, 1e-6)
+    if x[0] <= 0:  # the scores say nothing
+        x = np.array([0, *np.log(prior)]) / units
+    gain, error = x[0] * units[0], _brier(logits(x), one_hot.T)
+    return Logits(gain * coefficients, (x * units)[1:], gain, error)
+
+
+def refine(
+    ridge: Logits,
+    rows: np.ndarray,
+    values: np.ndarray,
+    one_hot: np.ndarray,
+    penalty: float,
+    noise: float,
+) -> Logits:
+    """A logistic fit along the axes that the ridge fit uses, if it does better in 5 folds.
+
+    Least squares also pays for being too right, so it tilts a sharp boundary and can hide a class
+    between two others. That matters when few axes carry the answer, which is when this is cheap.
+    """
+    used = values > penalty / 10
+    axes = int(used.sum())
+    if not (ridge.gain and 0 < axes <= MOST_AXES and one_hot.size * axes <= MOST_WORK):
+        return ridge
+    count, targets = len(rows), np.array(one_hot.T, np.float64, order="C")
+    fold = np.empty(count, int)
+    fold[np.argsort(one_hot.argmax(axis=1), kind="stable")] = np.arange(count) % FOLDS
+    design = np.concatenate([rows[:, used].T, np.ones((1, count))])
+    # A penalty λ stands for a prior variance of noise / λ on each weight. Keep that prior.
+    penalties = np.array([penalty / (ridge.gain**2 * max(noise, 1e-12))] * axes + [0.01])
+    curvature = max(ridge.error / len(targets), 1e-3)
+    weights = _logistic(design, targets, fold != np.arange(FOLDS)[:, None], penalties, curvature)
+    error = _brier((weights @ design)[fold, :, np.arange(count)].T, targets)
+    if error >= ridge.error:
+        return ridge
+    final = _logistic(design, targets, np.ones((1, count)), penalties, curvature)[0]
+    coefficients = np.zeros_like(ridge.coefficients)
+    coefficients[used] = final[:, :-1].T
+    return Logits(coefficients, final[:, -1], ridge.gain, error)
+
+
+def _logistic(
+    design: np.ndarray,
+    targets: np.ndarray,
+    seen: np.ndarray,
+    penalties: np.ndarray,
+    curvature: float,
+) -> np.ndarray:
+    """(fits, classes, axes) weights: one penalised logistic fit for each row of the mask `seen`."""
+    units = 1 / np.sqrt(curvature * np.square(design).sum(axis=1) + penalties)
+    design, penalties = design * units[:, None], penalties * units**2
+    shape, seen = (len(seen), len(targets), -1), seen[:, None, :]
+
+    def objective(w: np.ndarray) -> tuple[float, np.ndarray]:
+        losses, misses = _cross_entropy((w @ design).reshape(shape), targets)
+        misses *= seen
+        value = (losses * seen).sum() + np.vdot(w, w * penalties) / 2
+        return value, misses.reshape(len(w), -1) @ design.T + w * penalties
+
+    start = np.zeros((len(seen) * len(targets), len(design)))
+    return (minimise(objective, start, 1e-6 if len(seen) == 1 else 0.05) * units).reshape(shape)
+
+
+def _cross_entropy(logits: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's loss, and its gradient: probability − target."""
+    logits = logits - logits.max(axis=-2, keepdims=True)
+    odds = np.exp(logits)
+    total = odds.sum(axis=-2, keepdims=True)
+    return np.log(total) - (logits * targets).sum(axis=-2, keepdims=True), odds / total - targets
+
+
+def _brier(logits: np.ndarray, targets: np.ndarray) -> float:
+    return float(np.square(_cross_entropy(logits, targets)[1]).sum(axis=0).mean())

@@ -1,21 +1,21 @@
 """The trained stage, usable on its own: a hypercube CNN, or a ridge fit in the same form."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
-from . import checks, ridge, training
+from . import checks, lazy, ridge, ridge_statistics, scoring, training
 from .backend import Backend
 from .backends import BackendChoice
 from .config import ReadoutConfig
 from .network import Network
 from .rows import Rows, as_fields, as_rows, numeric_array
-from .scoring import accuracy, r_squared
-from .spec.arrays import Array
-from .spec.head import log_softmax, one_hot
-from .spec.layers import Architecture, Conv
-from .targets import Coding, Labels, Values, choose_coding
+from .spec.arrays import Array, array_namespace
+from .spec.head import log_softmax
+from .spec.layers import HEAD, Architecture, Conv
+from .targets import Coding, Labels, Values, choose_coding, paired_targets, with_task
 from .threads import serial_blas
 from .training import Callback, Epoch, Examples
 
@@ -34,9 +34,9 @@ class Trained:
     coding: Coding
     network: Network
     history: list[Epoch] = field(default_factory=list)
-    statistics: ridge.Statistics | None = None
+    statistics: ridge_statistics.Statistics | None = None
     ridge_penalty: float | None = None
-    placed: bool = False  # the network's arrays are on the backend
+    placed: Backend | None = None  # where the network's arrays are, if they have left the host
 
 
 class Readout:
@@ -100,7 +100,7 @@ class Readout:
     def weights(self) -> np.ndarray:
         """A copy of every parameter as one float32 vector, in the order of an HCNW file."""
         trained = self._fitted()
-        return trained.network.weights(self.backend if trained.placed else Backend())
+        return trained.network.weights(trained.placed or Backend())
 
     def initialise(self, weights: Any = None) -> Self:
         """Take the given flat weights, or the seed's initial ones, and forget any training.
@@ -137,17 +137,17 @@ class Readout:
         the holdout, and `callback` gets the Epoch.
         """
         old = self.trained if resume else None
-        rows, config, coding, targets = self._prepare(old, X, y, None)
+        rows, y, config, coding = self._prepare(old, X, y, None)
         if config.method == "ridge":
-            self.trained = self._fit_ridge(old, rows, config, coding, targets)
+            self.trained = self._fit_ridge(old, rows, config, coding, y)
             return self
         backend, network, scored = self.backend, self._start(old, config), None
         if validation is not None:
             held, held_y = self._pair(*validation)
-            scored = Examples.gather(backend, held, coding.encode(held_y))
-        examples = Examples.gather(backend, rows, targets)
+            scored = self._examples(held, held_y, coding)
+        examples = self._examples(rows, y, coding)
         history = training.train(backend, config, network, examples, scored, callback)
-        self.trained = Trained(config, coding, network, history, placed=True)
+        self.trained = Trained(config, coding, network, history, placed=backend)
         return self
 
     @serial_blas()
@@ -159,56 +159,49 @@ class Readout:
         If the first call does not show every class, it must name them in `classes`.
         """
         old = self.trained
-        rows, config, coding, targets = self._prepare(old, X, y, classes)
+        rows, y, config, coding = self._prepare(old, X, y, classes)
         if config.method == "ridge":
-            self.trained = self._fit_ridge(old, rows, config, coding, targets)
+            self.trained = self._fit_ridge(old, rows, config, coding, y)
             return self
         rate = config.lr_max if learning_rate is None else learning_rate
         rate = checks.number("learning_rate", rate, 0, above=True)
-        network, examples = self._start(old, config), Examples.gather(self.backend, rows, targets)
+        network, examples = self._start(old, config), self._examples(rows, y, coding)
         training.train_once(self.backend, config, network, examples, rate)
-        self.trained = Trained(config, coding, network, placed=True)
+        self.trained = Trained(config, coding, network, placed=self.backend)
         return self
 
     def outputs(self, X: Any) -> Array:
         """The network's own float32 outputs: logits, or coded values."""
-        rows, outputs = self._outputs(self._fitted(), X)
-        return rows.finish(outputs)
+        return self._collect(self._rows(X), lambda outputs: outputs)
 
     def predict(self, X: Any) -> Array:
         """Labels, or values shaped like the y that it was trained on."""
-        trained = self._fitted()
-        rows, outputs = self._outputs(trained, X)
+        coding, rows = self._fitted().coding, self._rows(X)
+        if isinstance(coding, Labels) and coding.classes.dtype.kind == "U":
+            rows = replace(rows, on_device=False)  # no device holds text
         xp, place = (self.backend.xp, self.backend.asarray) if rows.on_device else (np, np.asarray)
-        coding = trained.coding
-        if isinstance(coding, Labels):
-            index = xp.argmax(outputs, axis=1)
-            if coding.classes.dtype.kind == "U":  # no device holds text
-                xp, place, index = np, np.asarray, self.backend.to_host(index)
-            return rows.finish(xp.take(place(coding.classes), index))
-        if coding.offset is not None:
-            outputs = xp.astype(outputs, xp.float64) * place(coding.scale) + place(coding.offset)
-        return rows.finish(outputs[:, 0] if coding.flat else outputs)
+
+        def decode(outputs: Array) -> Array:
+            if isinstance(coding, Labels):
+                return xp.take(place(coding.classes), xp.argmax(outputs, axis=1))
+            if coding.offset is not None:
+                outputs = xp.astype(outputs, xp.float64) * place(coding.scale)
+                outputs += place(coding.offset)
+            return outputs[:, 0] if coding.flat else outputs
+
+        return self._collect(rows, decode)
 
     def predict_proba(self, X: Any) -> Array:
         """Each class's probability, in the order of `classes`."""
-        trained = self._fitted()
-        if not isinstance(trained.coding, Labels):
+        if not isinstance(self._fitted().coding, Labels):
             raise ValueError("predict_proba needs a classifier, but this model does regression")
-        rows, outputs = self._outputs(trained, X)
-        xp = self.backend.xp if rows.on_device else np
-        return rows.finish(xp.exp(log_softmax(outputs)))
+        return self._collect(self._rows(X), lambda o: array_namespace(o).exp(log_softmax(o)))
 
+    @serial_blas()
     def score(self, X: Any, y: Any) -> float:
         """Accuracy, or R² averaged over the outputs."""
-        trained, backend = self._fitted(), self.backend
-        rows, y = self._pair(X, y)
-        with serial_blas():
-            outputs = self._lazy_outputs(trained, rows)
-            chunks = ((part, backend.to_host(values)) for part, values in outputs.chunks())
-            if isinstance(trained.coding, Labels):
-                return accuracy(chunks, trained.coding.positions(y))
-            return r_squared(chunks, trained.coding.encode(y))
+        coding, (rows, y) = self._fitted().coding, self._pair(X, y)
+        return scoring.score(coding, self._outputs(rows), y, self.backend)
 
     def architecture_for(self, config: ReadoutConfig) -> Architecture:
         """A ridge fit is a head behind an identity kernel, which makes it an ordinary CNN."""
@@ -226,16 +219,20 @@ class Readout:
         """The user's samples as full-length fields. Rows that a Cascade made are fields already."""
         if isinstance(X, Rows):
             return X
+        if lazy.is_lazy(X):
+            raise ValueError("a Readout takes no Dask arrays; use a Cascade with stages='bypass'")
         backend, size = self.backend, self.input_channels << self.dim
         if getattr(X, "ndim", 2) == 3 and X.shape[1:] == (self.input_channels, 1 << self.dim):
-            X = X.reshape(X.shape[0], size)
+            xp, X = (backend.xp, backend.asarray(X)) if backend.owns(X) else (np, X)
+            X = xp.reshape(X, (X.shape[0], size))
         rows = as_fields(as_rows(X, backend), backend)
         if rows.width > size:
             raise ValueError(f"X has {rows.width} values a sample, but the readout takes {size}")
 
         def pad(fields: Array) -> Array:
-            zeros = np.zeros((fields.shape[0], size - rows.width), np.float32)
-            return backend.join([fields, backend.asarray(zeros)], 1)
+            shape = fields.shape[0], size - rows.width
+            zeros = backend.xp.zeros(shape, dtype=fields.dtype, device=fields.device)
+            return backend.join([fields, zeros], 1)
 
         return rows if rows.width == size else rows.map(pad, size, backend)
 
@@ -245,13 +242,16 @@ class Readout:
 
     def _prepare(
         self, old: Trained | None, X: Any, y: Any, classes: Any
-    ) -> tuple[Rows, ReadoutConfig, Coding, np.ndarray]:
+    ) -> tuple[Rows, Any, ReadoutConfig, Coding]:
         rows, y = self._pair(X, y)
         if old:
-            config, coding = old.config, old.coding
-        else:
-            config, coding = choose_coding(self._config, y, classes, self.encode_targets)
-        return rows, config, coding, coding.encode(y)
+            return rows, y, old.config, old.coding
+        config = with_task(self._config, y, classes)
+        return rows, y, *choose_coding(config, y, classes, self.encode_targets)
+
+    def _examples(self, rows: Rows, y: Any, coding: Coding) -> Examples:
+        refuse_lazy_cnn(rows, y)
+        return Examples.gather(self.backend, rows, coding.encode(y))
 
     def _start(self, old: Trained | None, config: ReadoutConfig) -> Network:
         if old:
@@ -259,47 +259,62 @@ class Readout:
         return Network.initial(self.architecture_for(config), config.seed).on(self.backend)
 
     def _fit_ridge(
-        self, old: Trained | None, rows: Rows, config: ReadoutConfig, coding: Coding, y: np.ndarray
+        self, old: Trained | None, rows: Rows, config: ReadoutConfig, coding: Coding, y: Any
     ) -> Trained:
         if old and old.statistics is None:
             raise ValueError(
                 "this ridge model was saved without its training sums, so it cannot go on "
                 "training: fit it again, and save it with resumable=True"
             )
-        backend, statistics = self.backend, old.statistics if old else None
-        seen = statistics.count if statistics else 0
-        ridge.require_room(seen + rows.count, rows.width, coding.outputs)
-        for part, features in rows.chunks():
-            targets = one_hot(y[part], coding.outputs) if isinstance(coding, Labels) else y[part]
-            new = ridge.Statistics.of(backend, features, targets, seen + part.start)
-            statistics = statistics.merge(new, backend) if statistics else new
-        assert statistics is not None
-        network, penalty = ridge.solve(backend, config, statistics, self.architecture_for(config))
-        return Trained(config, coding, network, statistics=statistics, ridge_penalty=penalty)
+        before = old.statistics if old else None
+        statistics = ridge_statistics.gather(self.backend, rows, y, coding, before)
+        solution = ridge.solve(self.backend, config, statistics)
+        network = solution.network(self.architecture_for(config))
+        return Trained(config, coding, network, [], statistics, solution.penalty)
 
-    def _lazy_outputs(self, trained: Trained, rows: Rows) -> Rows:
-        backend = self.backend
-        if not trained.placed:
-            trained.network, trained.placed = trained.network.on(backend), True
-        network = trained.network
+    def _outputs(self, rows: Rows) -> Rows:
+        trained, backend = self._fitted(), self.backend
+        if trained.placed != backend:
+            trained.network, trained.placed = trained.network.on(backend), backend
+        network, outputs = trained.network, trained.coding.outputs
         rows = replace(rows, chunk=min(rows.chunk, backend.chunk_rows(network.width // 2)))
-        return rows.map(lambda x: network.outputs(backend, x), trained.coding.outputs, backend)
+        if self.encode_targets and trained.ridge_penalty is not None:
+            return rows.map(_precise_head(network, backend), outputs, backend)
+        return rows.map(lambda x: network.outputs(backend, x), outputs, backend)
 
     @serial_blas()
-    def _outputs(self, trained: Trained, X: Any) -> tuple[Rows, Array]:
-        rows = self._rows(X)
-        return rows, self._lazy_outputs(trained, rows).collect(self.backend)
+    def _collect(self, rows: Rows, decode: Callable[[Array], Array]) -> Array:
+        """The decoded outputs. Only one chunk of raw ones exists at a time."""
+        backend, outputs = self.backend, self._outputs(rows)
+        place = backend.asarray if rows.on_device else backend.to_host
+        like = decode(place(np.zeros((1, outputs.width), np.float32)))
+        if not rows.on_device:
+            checks.require_memory(rows.count * like.nbytes, "the result")
+        xp, shape = backend.xp if rows.on_device else np, (rows.count, *like.shape[1:])
+        result = xp.empty(shape, dtype=like.dtype, device=like.device)
+        for part, values in outputs.chunks():
+            result[part, ...] = decode(place(values))
+        return rows.finish(result)
 
 
-def paired_targets(rows: Rows, y: Any, backend: Backend) -> Any:
-    """y on the host, with one entry for each of one or more rows."""
-    if y is None:
-        raise ValueError("y is required: give a label or a value for each sample")
-    y = backend.to_host(backend.asarray(y)) if backend.owns(y) else np.asarray(y)
-    if rows.single and y.shape[:1] != (1,):
-        y = y[None]
-    if y.ndim == 0 or len(y) != rows.count:
-        raise ValueError(f"X has {rows.count} samples, but y has shape {y.shape}")
-    if rows.count == 0:
-        raise ValueError("X has no samples")
-    return y
+def _precise_head(network: Network, backend: Backend) -> Callable[[Array], Array]:
+    """A ridge head, summed in float64.
+
+    A table's features are small changes on large constants. In float32, the order of the sum
+    would show in the result, and a row's prediction would depend on the rows around it.
+    """
+    xp, p = backend.xp, network.parameters
+    weights, bias = (xp.astype(p[HEAD, name], xp.float64) for name in ("weights", "bias"))
+
+    def head(x: Array) -> Array:
+        return xp.astype(xp.astype(x, xp.float64) @ weights.T + bias, xp.float32)
+
+    return lambda x: backend.map_rows(head, x, backend.network_rows(x.shape[0], x.shape[1]))
+
+
+def refuse_lazy_cnn(*sources: Any) -> None:
+    if any(lazy.array_of(source) is not None for source in sources):
+        raise ValueError(
+            "a CNN trains on samples that are all in memory, so it takes no Dask arrays: use "
+            "readout.method='ridge', call partial_fit on each computed block, or compute them whole"
+        )

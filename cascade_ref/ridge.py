@@ -1,132 +1,102 @@
-"""The ridge readout: a linear head in closed form, from sums that are gathered chunk by chunk."""
+"""The ridge readout: a linear head in closed form, its penalty chosen by leave-one-out error."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from . import checks
+from . import probabilities
 from .backend import Backend, slices
 from .config import ReadoutConfig
 from .network import Network
-from .probabilities import calibrate_scores
-from .spec.arrays import Array
+from .ridge_statistics import TILE, Statistics
 from .spec.layers import HEAD, Architecture
 
-KEPT_ROWS = 4096  # rows kept whole, on which the penalty and the probabilities are validated
-PENALTIES = np.logspace(-9, 3, 37)  # times the mean eigenvalue
+NOISE = 3e-5  # detail below this share of the features' size is too near float32 rounding to use
 SKETCH = 16  # with more outputs than this, the penalty is chosen on random mixtures of them
 
 
 @dataclass(frozen=True)
-class Sums:
-    """Centred float64 sums over rows of features x and targets y."""
+class Spectrum:
+    """The problem along the principal axes of the features, where it is diagonal."""
 
-    count: int
+    values: np.ndarray  # (axes,): eigenvalues of xᵀx
+    rows: np.ndarray  # (kept rows, axes): the centred features
+    projected: np.ndarray  # (axes, outputs): xᵀy
     mean_x: np.ndarray
     mean_y: np.ndarray
-    xx: np.ndarray
-    xy: np.ndarray
-
-    @classmethod
-    def of(cls, backend: Backend, x: Array, y: Array) -> "Sums":
-        xp = backend.xp
-        x, y = (xp.astype(backend.asarray(a), xp.float64) for a in (x, y))
-        mean_x, mean_y = xp.mean(x, axis=0), xp.mean(y, axis=0)
-        x -= mean_x
-        y -= mean_y
-        products = backend.map(lambda other: x.T @ other, [y, x])
-        xy, xx, mean_x, mean_y = map(backend.to_host, (*products, mean_x, mean_y))
-        return cls(x.shape[0], mean_x, mean_y, xx, xy)
-
-    def __add__(self, other: "Sums") -> "Sums":
-        count = self.count + other.count
-        dx, dy = other.mean_x - self.mean_x, other.mean_y - self.mean_y
-        apart = dx * (self.count * other.count / count)
-        return Sums(
-            count,
-            self.mean_x + dx * (other.count / count),
-            self.mean_y + dy * (other.count / count),
-            self.xx + other.xx + np.outer(apart, dx),
-            self.xy + other.xy + np.outer(apart, dy),
-        )
+    weights: Callable[[np.ndarray], np.ndarray]  # (axes, outputs) to (features, outputs)
 
 
 @dataclass(frozen=True)
-class Statistics:
-    """All that the solution needs. Those of two sets of rows merge into those of both.
+class Solution:
+    """outputs = (a row along the axes) · coefficients + level"""
 
-    Up to KEPT_ROWS rows, they are the rows themselves. Past that, they are the sums and a sample
-    of rows, picked by row number so that it does not depend on how the set was cut into chunks.
-    """
+    spectrum: Spectrum
+    coefficients: np.ndarray
+    level: np.ndarray
+    penalty: float
+    error: float  # on rows left out: the mean squared error, or for classes the Brier score
 
-    numbers: np.ndarray
-    x: np.ndarray
-    y: np.ndarray
-    sums: Sums | None = None
-
-    @classmethod
-    def of(cls, backend: Backend, x: Array, y: np.ndarray, first_row: int) -> "Statistics":
-        """From float32 features and (samples, outputs) targets: one-hot ones for classes."""
-        numbers = np.arange(first_row, first_row + x.shape[0])
-        return cls(numbers, np.array(backend.to_host(x)), np.array(y))._trimmed(backend)
-
-    @property
-    def count(self) -> int:
-        return self.sums.count if self.sums else len(self.numbers)
-
-    def merge(self, other: "Statistics", backend: Backend) -> "Statistics":
-        pairs = (self.numbers, other.numbers), (self.x, other.x), (self.y, other.y)
-        sums = self.summed(backend) + other.summed(backend) if self.sums or other.sums else None
-        numbers, x, y = map(np.concatenate, pairs)
-        return Statistics(numbers, x, y, sums)._trimmed(backend)
-
-    def summed(self, backend: Backend) -> Sums:
-        if self.sums:
-            return self.sums
-        require_room(self.x.shape[1], self.x.shape[1], self.y.shape[1])
-        return Sums.of(backend, self.x, self.y)
-
-    def _trimmed(self, backend: Backend) -> "Statistics":
-        if len(self.numbers) <= KEPT_ROWS:
-            return self
-        # Multiplying by the golden ratio modulo 2^64 spreads the lowest tickets over the rows.
-        tickets = self.numbers.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-        kept = np.sort(np.argpartition(tickets, KEPT_ROWS)[:KEPT_ROWS])
-        return Statistics(self.numbers[kept], self.x[kept], self.y[kept], self.summed(backend))
+    def network(self, architecture: Architecture) -> Network:
+        """A head behind an identity kernel."""
+        channels = architecture.input_channels
+        kernel = np.zeros((channels, channels, architecture.dim + 1), np.float32)
+        kernel[:, :, -1] = np.eye(channels)
+        weights = np.ascontiguousarray(self.spectrum.weights(self.coefficients).T, np.float32)
+        bias = self.level - weights @ self.spectrum.mean_x  # from the weights as rounded
+        parameters = {
+            (0, "kernel"): kernel,
+            (0, "bias"): np.zeros(channels, np.float32),
+            (HEAD, "weights"): weights,
+            (HEAD, "bias"): bias.astype(np.float32),
+        }
+        return Network(architecture, parameters)
 
 
-def require_room(count: int, width: int, outputs: int) -> None:
-    """Refuse a fit whose matrices cannot fit in memory."""
-    side = width if count > KEPT_ROWS else min(count, width)
-    values = 5 * side * side + 3 * min(count, KEPT_ROWS) * width + 4 * width * outputs
-    checks.require_memory(8 * values, f"a ridge fit of {count:,} samples of {width:,} features")
+def solve(backend: Backend, config: ReadoutConfig, statistics: Statistics) -> Solution:
+    """Minimise Σ |y − w x − b|² + λ |w|². For classes, then turn the scores into logits."""
+    dual = statistics.sums is None and statistics.count <= statistics.x.shape[1]
+    s = _dual(backend, statistics) if dual else _primal(backend, statistics)
+    penalty, error = _choose_penalty(backend, s, statistics, config.ridge_penalty)
+    coefficients = s.projected / (s.values + penalty)[:, None]
+    if config.task == "regression":
+        return Solution(s, coefficients, s.mean_y, penalty, error)
+    y = statistics.y - s.mean_y
+    scores = y - _left_out(s, statistics.count, np.array([penalty]), y, s.projected)[:, 0]
+    logits = probabilities.calibrate(coefficients, scores, statistics.y)
+    if config.ridge_penalty is None:
+        noise = float(np.square(y - scores).mean())
+        logits = probabilities.refine(logits, s.rows, s.values, statistics.y, penalty, noise)
+    level = logits.level
+    if config.class_weights is not None:  # a weight multiplies its class's odds, as in a CNN's loss
+        level = level + np.log(np.maximum(config.class_weights, 1e-30))
+    return Solution(s, logits.coefficients, level, penalty, logits.error)
 
 
-@dataclass(frozen=True)
-class _Spectrum:
-    """The problem in the basis where it is diagonal: w = basis · (projected / (values + λ))."""
+def _primal(backend: Backend, statistics: Statistics) -> Spectrum:
+    sums = statistics.summed(backend)
+    values, axes = _eigen(sums.xx)
+    rows = _product(backend, statistics.x - sums.mean_x, axes)
+    projected = _product(backend, axes.T, sums.xy)
+    return Spectrum(
+        values, rows, projected, sums.mean_x, sums.mean_y, lambda c: _product(backend, axes, c)
+    )
 
-    values: np.ndarray  # eigenvalues of xᵀx
-    basis: np.ndarray  # (features, values)
-    projected: np.ndarray  # basisᵀ xᵀ y
-    mean_x: np.ndarray
-    mean_y: np.ndarray
 
-
-def _diagonalise(backend: Backend, statistics: Statistics) -> _Spectrum:
-    if statistics.sums or statistics.count > statistics.x.shape[1]:
-        sums = statistics.summed(backend)
-        values, basis = _eigen(sums.xx)
-        return _Spectrum(
-            values, basis, _product(backend, basis.T, sums.xy), sums.mean_x, sums.mean_y
-        )
-    # The dual form: with fewer samples than features, x xᵀ is smaller and has the same values.
+def _dual(backend: Backend, statistics: Statistics) -> Spectrum:
+    """With fewer samples than features, x xᵀ is smaller than xᵀx and has the same eigenvalues."""
     mean_x, mean_y = (a.mean(axis=0, dtype=np.float64) for a in (statistics.x, statistics.y))
     x = statistics.x - mean_x
     values, vectors = _eigen(x @ x.T)
-    basis = _product(backend, x.T, vectors / np.sqrt(values))
-    projected = _product(backend, (vectors * np.sqrt(values)).T, statistics.y - mean_y)
-    return _Spectrum(values, basis, projected, mean_x, mean_y)
+    rows = vectors * np.sqrt(values)
+
+    def weights(coefficients: np.ndarray) -> np.ndarray:
+        return _product(backend, x.T, rows @ (coefficients / values[:, None]))
+
+    projected = _product(backend, rows.T, statistics.y - mean_y)
+    return Spectrum(values, rows, projected, mean_x, mean_y, weights)
 
 
 def _eigen(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -136,58 +106,46 @@ def _eigen(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _product(backend: Backend, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return np.concatenate(backend.map(lambda part: a[part] @ b, slices(len(a), 512)) or [a @ b])
+    out = np.empty((len(a), b.shape[1]))
+    backend.map_host(lambda part: np.matmul(a[part], b, out=out[part]), slices(len(a), TILE))
+    return out
 
 
-def solve(
-    backend: Backend, config: ReadoutConfig, statistics: Statistics, architecture: Architecture
-) -> tuple[Network, float]:
-    """Minimise Σ |y − w x − b|² + λ |w|². Returns the readout and λ.
+def _left_out(
+    s: Spectrum, count: int, penalties: np.ndarray, y: np.ndarray, projected: np.ndarray
+) -> np.ndarray:
+    """Each kept row's error under the fit that leaves it out: residual / (1 − leverage).
 
-    Unless the config gives λ, it is the one with the least leave-one-out error on the kept rows.
+    The result is (rows, penalties, outputs).
     """
-    s = _diagonalise(backend, statistics)
-    rows = _product(backend, statistics.x - s.mean_x, s.basis)
-    squares, y = rows * rows, statistics.y - s.mean_y
-
-    def left_out(penalty: float, y: np.ndarray, projected: np.ndarray) -> np.ndarray:
-        """Each kept row's error under the fit that leaves it out: residual / (1 − leverage)."""
-        shrink = 1 / (s.values + penalty)
-        slack = 1 - 1 / statistics.count - squares @ shrink
-        return (y - rows @ (projected * shrink[:, None])) / np.maximum(slack, 1e-12)[:, None]
-
-    penalty = config.ridge_penalty
-    if penalty is None:
-        mix = np.eye(y.shape[1]) if y.shape[1] <= SKETCH else _mixtures(y.shape[1])
-        mixed = y @ mix, s.projected @ mix
-        grid = PENALTIES * (s.values.mean() if s.values.size else 1.0)
-        errors = backend.map(lambda p: np.square(left_out(p, *mixed)).sum(), grid.tolist())
-        penalty = float(grid[np.argmin(errors)])
-    weights = _product(backend, s.basis, s.projected / (s.values + penalty)[:, None]).T
-    bias = s.mean_y - weights @ s.mean_x
-    if config.task == "classification":
-        scores = statistics.y - left_out(penalty, y, s.projected)
-        gain, shift = calibrate_scores(scores, statistics.y, config.class_weights)
-        weights, bias = gain * weights, gain * bias + shift
-    return _as_network(architecture, weights, s.mean_x, bias), penalty
+    shrink = 1 / (s.values[:, None] + penalties)
+    slack = 1 - 1 / count - np.square(s.rows) @ shrink
+    fitted = np.tensordot(s.rows, shrink[:, :, None] * projected[:, None, :], 1)
+    return (y[:, None, :] - fitted) / np.maximum(slack, 1e-12)[:, :, None]
 
 
-def _mixtures(outputs: int) -> np.ndarray:
-    return np.random.default_rng(0).standard_normal((outputs, SKETCH))
+def _choose_penalty(
+    backend: Backend, s: Spectrum, statistics: Statistics, fixed: float | None
+) -> tuple[float, float]:
+    """(λ, its mean squared leave-one-out error)"""
+    y, projected = statistics.y - s.mean_y, s.projected
+    if (outputs := y.shape[1]) > SKETCH:
+        mix = np.random.default_rng(0).standard_normal((outputs, SKETCH)) / math.sqrt(outputs)
+        y, projected = y @ mix, projected @ mix
+    grid = _penalties(s, statistics.count) if fixed is None else np.array([fixed])
+
+    def errors(part: slice) -> np.ndarray:
+        return np.square(_left_out(s, statistics.count, grid[part], y, projected)).mean(axis=(0, 2))
+
+    found = np.concatenate(backend.map_host(errors, slices(len(grid), 20)))
+    best = np.argmax(found <= found.min() * (1 + 1e-4))  # of equals, the largest penalty
+    return float(grid[best]), float(found[best])
 
 
-def _as_network(
-    architecture: Architecture, weights: np.ndarray, mean_x: np.ndarray, bias: np.ndarray
-) -> Network:
-    channels = architecture.input_channels
-    kernel = np.zeros((channels, channels, architecture.dim + 1), np.float32)
-    kernel[:, :, -1] = np.eye(channels)
-    rounded = np.ascontiguousarray(weights, np.float32)
-    bias = bias + (weights - rounded) @ mean_x  # what rounding the weights moved
-    parameters = {
-        (0, "kernel"): kernel,
-        (0, "bias"): np.zeros(channels, np.float32),
-        (HEAD, "weights"): rounded,
-        (HEAD, "bias"): bias.astype(np.float32),
-    }
-    return Network(architecture, parameters)
+def _penalties(s: Spectrum, count: int) -> np.ndarray:
+    """Three a decade, from one that leaves only the mean down to the noise floor."""
+    if not s.values.size:
+        return np.ones(1)
+    power = s.values.sum() / len(s.mean_x) + count * np.square(s.mean_x).mean()
+    grid = 100 * s.values[-1] * 10 ** (-np.arange(60) / 3)
+    return grid[grid >= min(NOISE**2 * power, grid[0])]

@@ -1,56 +1,98 @@
 """Turning a table of any width into fields: standardise the columns and tile them over the cube."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from .backend import Backend
 from .config import CascadeConfig
+from .moments import Moments
 from .rows import Rows
-from .spec.arrays import Array
+from .spec.arrays import Array, array_namespace
 from .spec.random import shuffle
 from .spec.twister import MT64, Stream
+from .survey import Survey
 
 LIMIT = 1e6  # standard deviations; keeps a wild value finite in float32
+SPARSE_SPAN = 4  # a mostly zero column spans at most this many units
 
 
 @dataclass(frozen=True)
 class TableEncoder:
-    """field[v] = (row[column[v]] − mean) / deviation. Index `width` is a constant column of 1."""
+    """field[v] = gain[v] · Σ_layer source[column[layer, v]]
 
-    mean: np.ndarray
-    deviation: np.ndarray
-    column: np.ndarray  # (N,)
+    The sources are z = (row − mean) · scale, then a constant 1, then the row's standardised
+    radius: (√Σ z² − radius[0]) · radius[1]. There is one layer unless columns outnumber vertices.
+    """
+
+    mean: np.ndarray  # (width,)
+    scale: np.ndarray  # (width,); 0 for a column that never varied
+    radius: np.ndarray  # (2,)
+    column: np.ndarray  # (layers, N)
+    gain: np.ndarray  # (N,)
 
     @classmethod
-    def fit(cls, rows: Rows, config: CascadeConfig, backend: Backend) -> "TableEncoder":
-        if rows.width >= config.N:
-            raise ValueError(f"X has {rows.width} columns, too many for dim {config.dim}")
-        first = backend.to_host(rows.read(slice(0, 1))).astype(np.float64)
-        total, squares = np.zeros(rows.width), np.zeros(rows.width)
-        for _, chunk in replace(rows, progress=None).chunks():
-            shifted = backend.to_host(chunk) - first
-            total += shifted.sum(axis=0)
-            squares += np.square(shifted).sum(axis=0)
-        shift = total / rows.count
-        deviation = np.sqrt(np.maximum(squares / rows.count - shift**2, 0))
-        tiles = np.minimum(np.arange(config.N) % (rows.width + 2), rows.width)
-        order = shuffle(Stream(MT64, config.exciter.seed, np), config.N)
-        return cls(first[0] + shift, np.where(deviation > 0, deviation, 1.0), tiles[order])
+    def fit(cls, survey: Survey, config: CascadeConfig) -> "TableEncoder":
+        mean, scale = survey.moments.mean, column_scale(survey.moments)
+        radii = _radii(standardise(survey.x, mean, scale))
+        spread = radii.std()
+        radius = np.array([radii.mean(), 1 / spread if spread > 1e-6 else 0.0])
+        return cls(mean, scale, radius, *_layout(config, scale))
 
     @property
     def width(self) -> int:
         return len(self.mean)
 
     def fields(self, rows: Rows, backend: Backend) -> Rows:
-        xp = backend.xp
-        mean, deviation, column = map(backend.asarray, (self.mean, self.deviation, self.column))
+        xp, (centre, unit) = backend.xp, self.radius.tolist()
+        mean, scale, gain = map(backend.asarray, (self.mean, self.scale, self.gain))
+        column = backend.asarray(self.column.ravel())
 
         def encode(chunk: Array) -> Array:
-            standard = (backend.asarray(chunk, xp.float64) - mean) / deviation
-            standard = xp.astype(xp.minimum(xp.maximum(standard, -LIMIT), LIMIT), xp.float32)
-            return xp.take(
-                xp.concat([standard, xp.ones_like(standard[:, :1])], axis=1), column, axis=1
-            )
+            z = standardise(backend.asarray(chunk, xp.float64), mean, scale)
+            radius = (_radii(z) - centre) * unit
+            sources = xp.astype(xp.concat([z, xp.ones_like(radius), radius], axis=1), xp.float32)
+            fields = xp.take(sources, column, axis=1)
+            if len(self.column) > 1:
+                fields = xp.sum(xp.reshape(fields, (-1, *self.column.shape)), axis=1)
+            fields *= gain
+            return fields
 
-        return rows.map(encode, len(self.column), backend)
+        return rows.map(encode, len(self.gain), backend)
+
+
+def column_scale(moments: Moments) -> np.ndarray:
+    """1 / deviation, but a rare flag is not blown up into a value that swamps its row."""
+    sparse = 2 * moments.zeros > moments.count
+    least = sparse * (moments.high - moments.low) / SPARSE_SPAN
+    return moments.varies / np.maximum(moments.deviation, least)
+
+
+def standardise(x: Array, mean: Array, scale: Array) -> Array:
+    xp = array_namespace(x)
+    with np.errstate(over="ignore"):
+        return xp.minimum(xp.maximum((x - mean) * scale, -LIMIT), LIMIT)
+
+
+def _radii(z: Array) -> Array:
+    xp = array_namespace(z)
+    return xp.sqrt(xp.sum(z * z, axis=1, keepdims=True))
+
+
+def _layout(config: CascadeConfig, scale: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(column, gain): the sources that each vertex takes, shuffled by the exciter's seed."""
+    size, width = config.N, len(scale)
+    used = np.flatnonzero(scale) if scale.any() else np.arange(width)
+    counts = [int(size * share) for share in (config.table.constants, config.table.radius)]
+    extras = np.repeat([width, width + 1], counts)
+    room = size - len(extras)
+    layers = -(-len(used) // room)
+    tiles = np.resize(used, (layers, room))
+    # Every column gets the same power, though some have one more copy than others.
+    copies = np.bincount(tiles.ravel())[tiles].mean(axis=0)
+    gain = np.concatenate(
+        [np.sqrt(copies.mean() / copies / layers), np.full(len(extras), 1 / layers)]
+    )
+    column = np.concatenate([tiles, np.tile(extras, (layers, 1))], axis=1)
+    order = shuffle(Stream(MT64, config.exciter.seed, np), size)
+    return np.ascontiguousarray(column[:, order]), gain[order].astype(np.float32)
