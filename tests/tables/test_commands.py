@@ -112,6 +112,13 @@ def test_two_spellings_of_one_label_are_one_class(cascade):
     assert json.loads(cascade(f"{FIT} --json"))["classes"] == ["1", "é"]
 
 
+def test_many_numbered_labels_keep_their_spelling(cascade):
+    kind = np.arange(250) % 25
+    points = RNG.normal(size=(25, 4))[kind] + RNG.normal(0, 0.01, (250, 4))
+    write("t.csv", **dict(zip("abcd", points.T, strict=True)), label=[f"{k}.00" for k in kind])
+    assert json.loads(cascade(f"{FIT} --json"))["classes"][:3] == ["0.00", "1.00", "10.00"]
+
+
 def test_task_overrides_the_guess(cascade):
     table(label=KIND)
     assert json.loads(cascade(f"{FIT} --json"))["classes"] == [0, 1, 2]
@@ -198,7 +205,7 @@ def test_probe_tells_lively_from_dead(cascade):
 
 
 def test_a_large_npy_is_never_copied_whole(cascade, monkeypatch):
-    count, width = 40_000, 200
+    count, width = 8000, 1500
     np.lib.format.open_memmap("big.npy", "w+", np.float64, (count, width)).flush()
     cascade(FIT)
     monkeypatch.setattr(writing, "BLOCK_VALUES", 3000)

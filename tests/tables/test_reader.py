@@ -137,6 +137,12 @@ def test_a_late_decimal_comma_applies_to_the_earlier_blocks(read, parser, monkey
     assert found.numbers([0])[:, 0].tolist() == [1234] * 6 + [0.5]
 
 
+def test_one_column_of_decimal_commas(read):
+    with pytest.raises(ValueError, match="one number or two: give --decimal"):
+        read("y\n1,5\n-2,25\n")
+    assert read("y\n1,5\n-2,25\n", decimal=",").numbers([0]).tolist() == [[1.5], [-2.25]]
+
+
 def test_mixed_decimal_marks_are_refused(read):
     with pytest.raises(ValueError, match=r"line 3, column 'a': '2\.5'.*--decimal"):
         read("a;b\n1,5;1\n2.5;2\n").numbers([0])

@@ -61,13 +61,18 @@ def _train(args: argparse.Namespace) -> tuple[Cascade, dict[str, Any]]:
     unused = options.unused_columns(args, data)
     y, task = data.targets(args.target, args.task or recipe.readout.get("task"))
     samples = data.features(unused, skip_ids=True)
-    new = partial(recipe.model, args, {"task": task})
-    fit = partial(_fit, samples, y, recipe.readout.get("epochs", ReadoutConfig().epochs))
-    model = fit(new(), "training")
+    fit = partial(_fit, samples, recipe.readout.get("epochs", ReadoutConfig().epochs))
+    model = fit(y, recipe.model(args, {"task": task}), "training")
+    found = model.readout.config.task
+    new = partial(recipe.model, args, {"task": found})
+    if task is None and found == "classification":
+        labels, _ = data.targets(args.target, found)
+        if labels.dtype != y.dtype:  # the values turned out to be labels, which keep their spelling
+            y, model = labels, fit(labels, new(), "training")
     assert model.config is not None
-    held = _held_out_rows(y, task == "classification", args.holdout)
+    held = _held_out_rows(y, found == "classification", args.holdout)
     return model, {
-        "task": task,
+        "task": found,
         "rows": len(samples),
         "features": len(samples.columns),
         "classes": None if model.classes is None else model.classes.tolist(),
@@ -80,8 +85,8 @@ def _train(args: argparse.Namespace) -> tuple[Cascade, dict[str, Any]]:
 
 def _fit(
     samples: Samples,
-    y: np.ndarray,
     epochs: int,
+    y: np.ndarray,
     model: Cascade,
     label: str,
     index: np.ndarray | None = None,
@@ -109,11 +114,20 @@ def _scores(
     held: np.ndarray,
 ) -> dict[str, Any]:
     """Both arms start afresh, so that neither the scaling nor the config has seen a held row."""
-    train, scores = np.delete(np.arange(len(y)), held), {}
-    for name, model in {"cascade": new(), "bypass": new(stages="bypass")}.items():
-        fit(model, f"scoring {name}", train)
-        scores[name] = model.score(samples.rows(model.backend, held), y[held])
-    return {"metric": "r2" if model.classes is None else "accuracy", "rows": len(held), **scores}
+    train, arms = (
+        np.delete(np.arange(len(y)), held),
+        {"cascade": new(), "bypass": new(stages="bypass")},
+    )
+    scores = {
+        name: fit(y, model, f"scoring {name}", train).score(
+            samples.rows(model.backend, held), y[held]
+        )
+        for name, model in arms.items()
+    }
+    config = arms["cascade"].config
+    assert config is not None
+    metric = "accuracy" if config.readout.task == "classification" else "r2"
+    return {"metric": metric, "rows": len(held), "stages": config.stages, **scores}
 
 
 def _describe(report: dict[str, Any]) -> str:
@@ -121,11 +135,13 @@ def _describe(report: dict[str, Any]) -> str:
     classes = f", {len(report['classes'])} classes" if report["classes"] else ""
     lines = [
         f"{task}: {report['rows']} rows, {report['features']} features{classes}",
-        f"dim {config['dim']}, {config['readout']['method']} readout, {report['backend']} backend",
+        f"dim {config['dim']}, stages {config['stages']}, "
+        f"{config['readout']['method']} readout, {report['backend']} backend",
     ]
     if held:
         metric = "R^2" if held["metric"] == "r2" else held["metric"]
-        names = {"cascade": "cascade", "bypass": "bypass (the readout alone)"}
+        first = "the model (bypass too)" if held["stages"] == "bypass" else held["stages"]
+        names = {"cascade": first, "bypass": "bypass (the readout alone)"}
         rows = [(name, f"{held[key]:.3f}") for key, name in names.items()]
         lines += ["", text_table((f"on {held['rows']} held-out rows", metric), rows), ""]
     else:

@@ -47,7 +47,7 @@ def trimmed(cells: list[str]) -> list[str]:
     return cells[:end]
 
 
-def find_separator(lines: list[str]) -> str:
+def find_separator(lines: list[str], decimal: str | None) -> str:
     """The separator that leaves most of the last lines' characters in cells that are numbers."""
     if hint := EXCEL_HINT.fullmatch(lines[0]):
         return hint[1]
@@ -61,9 +61,11 @@ def find_separator(lines: list[str]) -> str:
     scores = {separator: _score(sample, separator) for separator in SEPARATORS.values()}
     if any(scores[separator] for separator in "\t;|"):
         del scores[" "]  # it would also split "class 5"
+    if decimal == "," and sample and is_number(sample[0].strip()):  # a single column
+        del scores[","]
     if any(scores.values()):
         return max(scores, key=scores.__getitem__)
-    return next((s for s in "\t;," if all(s in line for line in sample)), "\t")
+    return next((s for s in "\t;," if s in scores and all(s in line for line in sample)), "\t")
 
 
 def _score(sample: list[str], separator: str) -> int:

@@ -20,13 +20,14 @@ CODE = re.compile(r"0\d+")  # 007 is a name, not an amount
 WHOLE = re.compile(r"^(-?\d+)[.,]0+$")
 
 
-def read_target(table: Table, column: int, task: Task | None) -> tuple[np.ndarray, Task]:
+def read_target(table: Table, column: int, task: Task | None) -> tuple[np.ndarray, Task | None]:
+    """The targets and their task, which stays None where only the features can settle it."""
     cells = table.text(column)
     if "" in cells:
         row = cells.index("")
         raise ValueError(f"{table.place(row, column)}: the target is empty{table.advice(row)}")
     task = task or _guess(table, column, cells)
-    if task == "regression":
+    if task == "regression" or (task is None and not all(map(INTEGER.fullmatch, cells))):
         return table.numbers([column])[:, 0], task
     spelling = _spellings(dict.fromkeys(cells))
     classes = list(dict.fromkeys(spelling.values()))
@@ -39,14 +40,16 @@ def read_target(table: Table, column: int, task: Task | None) -> tuple[np.ndarra
     return known[np.fromiter(map(place.__getitem__, cells), np.intp)], task
 
 
-def _guess(table: Table, column: int, cells: list[str]) -> Task:
+def _guess(table: Table, column: int, cells: list[str]) -> Task | None:
     """A few bad cells among values must be reported, and not turn every value into a class."""
     distinct = set(cells)
     numbers = set(filter(is_number, distinct))
     words = [cell for cell in distinct - numbers if not is_missing(cell)]
     if len(numbers) > len(words) and not any(map(CODE.fullmatch, numbers)):
         values = table.numbers([column], gaps=True)[:, 0]
-        return guess_task(values[np.isfinite(values)])
+        known = np.isfinite(values)
+        task, few = guess_task(values[known]), len(distinct) <= MAX_GUESSED_CLASSES
+        return task if (few and task == "classification") or not known.all() else None
     if len(distinct) > max(MAX_GUESSED_CLASSES, len(cells) // 2):
         raise ValueError(
             f"{table.path}: the target, {table.columns.label(column)}, has {len(distinct)} "

@@ -64,6 +64,7 @@ class Finder:
         if start >= self.stop:
             raise ValueError("there are no rows of data")
         self._refuse_total(start)
+        self._refuse_split_numbers(start)
         names = None if header is None else self._names(header)
         if header is not None and names is None:
             raise ValueError(
@@ -227,6 +228,18 @@ class Finder:
             return len(steps) >= IN_ORDER and bool((steps > 0).all() or (steps < 0).all())
 
         return ordered(cells) and not any(ordered(row) for row in self.tail if row != cells)
+
+    def _refuse_split_numbers(self, start: int) -> None:
+        """Under one name, 12,5 could be one number, or two under a title."""
+        if self.separator != "," or self.form.separator or self.form.decimal or not start:
+            return
+        above = self.cells(start - 1)
+        pairs = self.stored == 2 and all(is_number(",".join(cells)) for cells in self.tail)
+        if pairs and len(above) == 1 and not _is_note(above):
+            raise ValueError(
+                f"line {self.lines[start]}, {self.rows[start][:40]!r}, could be one number or "
+                "two: give --decimal comma or --decimal point"
+            )
 
     def _refuse_total(self, start: int) -> None:
         label = next((cell for cell in self.cells(self.stop - 1) if cell), "")

@@ -6,9 +6,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from cascade_ref import Cascade, CascadeConfig, presets
+from cascade_ref import Cascade, CascadeConfig, auto, presets
 
 from ..console import add_backend_options, positive, progress_bar
 from .cells import SEPARATORS, Format
@@ -92,7 +90,9 @@ class Recipe:
         text = read_text(source)
         try:
             settings = json.loads(text)
-            config = CascadeConfig.from_dict(settings)
+            if not isinstance(settings, dict):
+                raise ValueError('it must be an object of settings, such as {"dim": 10}')
+            config = auto.fixed(settings)
         except ValueError as error:
             raise ValueError(f"{source} is not a usable JSON config: {error}") from error
         return cls(config, {}) if _covers(settings, config.to_dict()) else cls(None, settings)
@@ -148,14 +148,13 @@ def load_stages(args: argparse.Namespace) -> tuple[Cascade, Samples]:
         return model, checked(model, data.matching(model.columns, unused_columns(args, data)), data)
     recipe, data = Recipe.read(args.config), open_data(args)
     samples = data.features(unused_columns(args, data), skip_ids=True)
-    if recipe.config and recipe.config.input == "field":
+    if recipe.config or not args.target:
         model = recipe.model(args, {})
-        return model, checked(model, samples, data)
-    # Only `fit` scales a table. The readout is not needed, so it is the cheapest one.
-    y, task = (
-        data.targets(args.target, None) if args.target else (np.zeros(data.count), "regression")
-    )
-    readout = {"method": "ridge", "task": task, "num_outputs": None, "class_weights": None}
-    model = recipe.model(args, readout)
-    with progress_bar("scaling") as progress:
+        if recipe.config and recipe.config.input == "field":
+            return model, checked(model, samples, data)
+        return model.fit_stages(samples.rows(model.backend)), samples
+    # Only `fit` chooses gains by the targets. The readout is not needed, so it is the cheapest.
+    y, task = data.targets(args.target, recipe.readout.get("task"))
+    model = recipe.model(args, {"method": "ridge", "task": task})
+    with progress_bar("choosing a config") as progress:
         return model.fit(samples.rows(model.backend), y, progress=progress), samples

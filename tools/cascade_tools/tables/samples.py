@@ -12,7 +12,6 @@ from cascade_ref.backends import get_backend
 from cascade_ref.files import PathLike
 from cascade_ref.rows import Rows, as_rows
 from cascade_ref.spec.head import Task
-from cascade_ref.targets import guess_task
 
 from .cells import Format
 from .columns import Columns, folded
@@ -55,7 +54,7 @@ class DataFile:
     """`expected` are names that the header should have, which tells it from the lines around it."""
 
     def __init__(self, path: PathLike, form: Format, expected: Sequence[str] = ()) -> None:
-        self.path, self.table = path, None
+        self.path, self.form, self.table = path, form, None
         if is_npy(path):
             self.array = np.atleast_2d(read_npy(path))
             self.columns, self.count = Columns(path, self.array.shape[1]), len(self.array)
@@ -113,21 +112,20 @@ class DataFile:
     def target_columns(self, keys: Sequence[str]) -> list[int]:
         return [] if self.target_file(keys) else self.columns.find_all(keys)
 
-    def targets(self, keys: Sequence[str], task: Task | None) -> tuple[np.ndarray, Task]:
+    def targets(self, keys: Sequence[str], task: Task | None) -> tuple[np.ndarray, Task | None]:
         path = self.target_file(keys)
         if path is None:
             return self._targets(self.columns.find_all(keys), task)
         if is_npy(path):
             y = read_npy(path, text=True)
-            task = task or guess_task(y)
         else:
-            other = DataFile(path, Format())
+            other = DataFile(path, Format(decimal=self.form.decimal, encoding=self.form.encoding))
             y, task = other._targets(list(range(other.columns.width)), task)
         if len(y) != self.count:
             raise ValueError(f"{self.path} has {self.count} row(s), but {path} has {len(y)}")
         return y, task
 
-    def _targets(self, columns: list[int], task: Task | None) -> tuple[np.ndarray, Task]:
+    def _targets(self, columns: list[int], task: Task | None) -> tuple[np.ndarray, Task | None]:
         if len(columns) > 1:
             if task == "classification":
                 raise ValueError(f"classification takes one target column, got {len(columns)}")
@@ -135,8 +133,7 @@ class DataFile:
             return y, "regression"
         if self.table:
             return read_target(self.table, columns[0], task)
-        y = np.array(self._finite(columns)[:, columns[0]])
-        return y, task or guess_task(y)
+        return np.array(self._finite(columns)[:, columns[0]]), task
 
     def _finite(self, columns: list[int]) -> np.ndarray:
         """The array, checked before any row is left out, so that a message has the file's place."""

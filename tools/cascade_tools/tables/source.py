@@ -45,6 +45,7 @@ def read_lines(path: PathLike, encoding: str | None = None) -> list[str]:
     text = read_text(path, encoding)
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
+    require_memory(2 * len(text) + 120 * text.count("\n"), f"the rows of {path}")
     return text.split("\n")
 
 

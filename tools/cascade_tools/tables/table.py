@@ -28,7 +28,7 @@ class Table:
     def __init__(self, path: PathLike, form: Format, hints: Hints) -> None:
         lines = read_lines(path, form.encoding)[: form.last_line]
         try:
-            self.separator = form.separator or find_separator(lines)
+            self.separator = form.separator or find_separator(lines, form.decimal)
             rows, numbers = gather_rows(lines, self.separator)
             layout = Finder(rows, numbers, self.separator, form, hints).layout()
         except ValueError as error:
