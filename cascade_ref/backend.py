@@ -33,9 +33,24 @@ class Backend:
     threads: int = 1
     xp: Namespace = host_xp
 
+    def current(self) -> "Backend":
+        """This backend on the device that the calling thread has selected."""
+        return self
+
     def owns(self, data: object) -> bool:
         """Whether `data` is an array on this backend's accelerator. Results then stay there."""
         return False
+
+    def is_local(self, data: object) -> bool:
+        """Whether `data` is an array of this backend's own kind, on the device in use."""
+        return False
+
+    def empty(self, shape: tuple[int, ...]) -> Array:
+        """An unfilled float32 array where the kernels run."""
+        return np.empty(shape, np.float32)
+
+    def wait(self) -> None:
+        """Finish the queued work, so that arrays that are kept can be read on any stream."""
 
     def asarray(self, array: Array, dtype: Any = None) -> Array:
         """Move a host array, or adopt an owned one. It may share memory with the original."""
@@ -46,12 +61,16 @@ class Backend:
         return np.asarray(array)
 
     def holds(self, size: int) -> bool:
-        """Whether `size` bytes of training features can stay where the kernels run."""
-        return True
+        """Whether `size` bytes of training features can stay on an accelerator."""
+        return False
 
     def chunk_rows(self, width: int) -> int:
         """How many rows of `width` values to bring in at a time."""
         return max(16, CHUNK_VALUES // width // 16 * 16)
+
+    def gather_rows(self, batch: int, width: int) -> int:
+        """How many training rows to gather at a time: a whole number of batches."""
+        return batch
 
     def stage_rows(self, count: int, size: int, footprint: int, work: int) -> int:
         """Rows per shard of a frozen stage, given one row's field size, working values and work.
@@ -67,6 +86,11 @@ class Backend:
         return -(-count // -(-count // rows))  # equal shards
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """Apply a function that may use this backend's arrays to each item."""
+        return self.map_host(function, items)
+
+    def map_host(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """Apply a function that uses NumPy arrays alone to each item, on the CPU threads."""
         return threads.run(function, items, self.threads)
 
     def map_rows(

@@ -55,11 +55,17 @@ class Network:
         """This network with its arrays on `backend`; if `copy`, safe to train."""
 
         def move(array: Array) -> Array:
+            if not (isinstance(array, np.ndarray) or backend.owns(array)):
+                raise ValueError(
+                    "this model's weights are on a GPU, which a forked process cannot use: start "
+                    "processes with the 'spawn' method, or load a saved copy of the model in each"
+                )
             array = backend.asarray(array)
             return backend.xp.asarray(array, copy=True) if copy else array
 
         parameters = {key: move(p) for key, p in self.parameters.items()}
         moments = {key: [move(m) for m in pair] for key, pair in self.moments.items()}
+        backend.wait()
         return Network(self.architecture, parameters, moments, self.steps)
 
     @cached_property

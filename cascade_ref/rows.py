@@ -51,16 +51,15 @@ class Rows:
 
     def collect(self, backend: Backend, out: Array | None = None) -> Array:
         """Every row in one array: `out`, or a new one of the kind that the caller gave."""
+        shape = self.count, self.width
         if out is None:
-            checks.require_memory(4 * self.count * self.width, "the result")
-            shape, xp = (self.count, self.width), backend.xp
-            if self.on_device:
-                like = backend.asarray(np.empty(0, np.float32))
-                out = xp.empty(shape, dtype=xp.float32, device=like.device)
-            else:
-                out = np.empty(shape, np.float32)
-        elif out.shape != (self.count, self.width) or not _is_float(out):
-            allowed = f"a float array of shape {(self.count, self.width)}"
+            if not self.on_device:
+                checks.require_memory(4 * self.count * self.width, "the result")
+            out = backend.empty(shape) if self.on_device else np.empty(shape, np.float32)
+        elif not (isinstance(out, np.ndarray) or backend.is_local(out)):
+            checks.refuse("out", "a NumPy array, or a CuPy one on the device in use", type(out))
+        elif out.shape != shape or not _is_float(out):
+            allowed = f"a float array of shape {shape}"
             raise ValueError(f"out must be {allowed}, got {out.dtype} of shape {out.shape}")
         for part, values in self.chunks():
             out[part, :] = values if backend.owns(out) else backend.to_host(values)
@@ -78,6 +77,8 @@ def as_rows(X: Any, backend: Backend, progress: Progress | None = None) -> Rows:
     named = columns is not None and all(isinstance(name, str) for name in columns)
     on_device = backend.owns(X)
     data = backend.asarray(X) if on_device else numeric_array("X", X)
+    if on_device and any(kind in str(data.dtype) for kind in ("complex", "bfloat")):
+        raise ValueError(f"X must hold real numbers of a NumPy dtype, got dtype {data.dtype}")
     if data.ndim not in (1, 2) or data.shape[-1] == 0:
         raise ValueError(f"X must have shape (samples, values), got shape {tuple(data.shape)}")
     single = data.ndim == 1

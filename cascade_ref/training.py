@@ -53,11 +53,13 @@ class Examples:
 
     @classmethod
     def gather(cls, backend: Backend, source: Rows, targets: np.ndarray) -> "Examples":
-        size = 4 * source.count * source.width + targets.nbytes
-        checks.require_memory(size, f"keeping {source.count:,} samples for CNN training")
-        features = np.empty((source.count, source.width), np.float32)
+        shape = source.count, source.width
+        size = 4 * math.prod(shape) + targets.nbytes
         if backend.holds(size):
-            features, targets = backend.asarray(features), backend.asarray(targets)
+            features, targets = backend.empty(shape), backend.asarray(targets)
+        else:
+            checks.require_memory(size, f"keeping {source.count:,} samples for CNN training")
+            features = np.empty(shape, np.float32)
         return cls(source.collect(backend, features), targets, np.arange(source.count))
 
     def subset(self, order: Sequence[int] | slice) -> "Examples":
@@ -67,12 +69,12 @@ class Examples:
         xp, rows = np, self.rows
         if backend.owns(self.features):
             xp, rows = backend.xp, backend.asarray(rows)
-        for part in slices(len(self.rows), size):
-            features = xp.take(self.features, rows[part], axis=0)
-            yield (
-                backend.asarray(features),
-                backend.asarray(xp.take(self.targets, rows[part], axis=0)),
-            )
+        width = self.features.shape[1] + math.prod(self.targets.shape[1:])
+        for group in slices(len(self.rows), backend.gather_rows(size, width)):
+            features = backend.asarray(xp.take(self.features, rows[group], axis=0))
+            targets = backend.asarray(xp.take(self.targets, rows[group], axis=0))
+            for part in slices(features.shape[0], size):
+                yield features[part, :], targets[part, ...]
 
 
 def train(
@@ -107,6 +109,7 @@ def train(
     assert best is not None
     _require_sane(best.loss, untrained, config.lr_max)
     network.parameters = best_parameters
+    backend.wait()
     return history
 
 

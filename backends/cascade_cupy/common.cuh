@@ -1,0 +1,16 @@
+// Put before every .cu file, after the constants that specialise it.
+//
+// Every grid and block is one-dimensional. No kernel uses atomics or warp intrinsics, so results
+// do not depend on the order in which threads run.
+
+#define KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads)
+
+typedef const float* __restrict__ Input;
+typedef float* __restrict__ Output;
+typedef long long Index;  // element offsets can pass 2^31
+
+extern __shared__ __align__(16) float shared[];
+
+__device__ __forceinline__ Index thread_index() {
+    return (Index)blockIdx.x * blockDim.x + threadIdx.x;
+}

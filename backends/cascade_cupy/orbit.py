@@ -1,0 +1,95 @@
+"""Launching the orbit: fused where the weights fit in registers, otherwise pass by pass."""
+
+from functools import partial
+
+from numpy import float32, int32
+
+from cascade_ref.spec.arrays import Array, array_namespace
+from cascade_ref.spec.kernels import FieldMap
+from cascade_ref.spec.reservoir import Reservoir, initial_pending
+
+from .runtime import Runtime
+from .source import source
+
+QUAD = 4  # samples to a thread
+PASS_THREADS = 256  # eight vertices, so that three of each one's neighbours are in the same block
+MOST_FUSED_PASSES = 1024  # so that no launch holds the card for long
+
+# The same on every card from sm_75.
+BLOCK_THREADS, BLOCK_REGISTERS, THREAD_REGISTERS = 1024, 1 << 16, 255
+WORKING_REGISTERS = 26  # what the fused kernel needs beside its weights and sums
+
+
+def fuses(dim: int, depth: int, passes: int) -> bool:
+    registers = dim * (depth + 1) + QUAD * depth + WORKING_REGISTERS
+    fits = registers <= min(THREAD_REGISTERS, BLOCK_REGISTERS >> dim)
+    return fits and 1 << dim <= BLOCK_THREADS and passes <= MOST_FUSED_PASSES
+
+
+def orbit_source(dim: int, depth: int, fused: bool) -> str:
+    name = "orbit_fused.cu" if fused else "orbit_passes.cu"
+    return source("orbit.cuh", name, DIM=dim, DEPTH=depth, THREADS=PASS_THREADS)
+
+
+def orbit(gpu: Runtime, reservoir: Reservoir) -> FieldMap:
+    _, depth, dim = reservoir.recurrent.shape
+    fused = fuses(dim, depth, reservoir.passes)
+    code, table = orbit_source(dim, depth, fused), _table(reservoir)
+    table = gpu.dense(table.T if fused else table)
+    gpu.wait()  # later calls may come on other streams
+    settings = code, table, float32(reservoir.leak_rate), reservoir.passes
+    return partial(_fused, gpu, *settings) if fused else partial(_by_passes, gpu, *settings, depth)
+
+
+def _table(reservoir: Reservoir) -> Array:
+    """Each vertex's row, as orbit.cuh describes it."""
+    xp = array_namespace(reservoir.recurrent)
+    columns = [
+        reservoir.input_weights,
+        xp.reshape(reservoir.recurrent, (reservoir.recurrent.shape[0], -1)),
+        reservoir.bias[:, None],
+        reservoir.delay_line[0, :, None],
+        initial_pending(reservoir),
+    ]
+    return xp.concat(columns, axis=1)
+
+
+def _fused(
+    gpu: Runtime, code: str, table: Array, leak: float32, passes: int, drives: Array
+) -> Array:
+    samples, size = drives.shape
+    out = gpu.empty(drives.shape)
+    arguments = gpu.dense(drives), table, out, leak, int32(passes), int32(samples)
+    threads, shared_bytes = -(-samples // QUAD) * size, 3 * size * QUAD * 4  # 48 KB at most
+    gpu.launch(code, "orbit", threads, *arguments, block=size, shared_bytes=shared_bytes)
+    return out
+
+
+def _by_passes(
+    gpu: Runtime, code: str, table: Array, leak: float32, passes: int, depth: int, drives: Array
+) -> Array:
+    samples, size = drives.shape
+    drives, out = gpu.dense(drives), gpu.empty(drives.shape)
+    lane_bits, tiles = _tiling(samples, gpu.scratch_values() // (size * (depth + 2)))
+    tile_rows, field = QUAD << lane_bits, (tiles, size, 1 << lane_bits, QUAD)
+    drive, state, spare = (gpu.empty(field) for _ in range(3))
+    pending = gpu.empty((depth - 1, *field))
+    launch = partial(gpu.launch, code, block=PASS_THREADS)
+    for first in range(0, samples, tiles * tile_rows):
+        rows = min(tiles * tile_rows, samples - first)
+        part, count = slice(first, first + rows), -(-rows // tile_rows) * size << lane_bits
+        layout = int32(lane_bits), int32(count)
+        launch("begin", count, drives[part, :], table, drive, state, pending, int32(rows), *layout)
+        for c in range(passes):
+            shift = int32(c % size)
+            launch("advance", count, drive, table, state, spare, pending, leak, shift, *layout)
+            state, spare = spare, state
+        launch("finish", count, state, out[part, :], int32(rows), *layout)
+    return out
+
+
+def _tiling(samples: int, room: int) -> tuple[int, int]:
+    """(lane_bits, tiles) for one round, given scratch with room for `room` samples."""
+    wanted, fitting = max(1, -(-samples // QUAD)), max(1, room // QUAD)
+    lane_bits = min(5, (wanted - 1).bit_length(), fitting.bit_length() - 1)
+    return lane_bits, min(-(-wanted >> lane_bits), fitting >> lane_bits)
