@@ -1,0 +1,42 @@
+"""Frozen stages with random weights, which need no calibration, and the spec's answers for them."""
+
+from dataclasses import fields, replace
+
+import numpy as np
+
+from cascade_ref.spec.exciter import Exciter
+from cascade_ref.spec.kernels import SPEC
+from cascade_ref.spec.reservoir import Reservoir
+
+
+def uniform(rng, *shape):
+    return rng.uniform(-1, 1, shape).astype(np.float32)
+
+
+def exciter(rng, dim, subcube):
+    # Weights this large keep the signal alive even with no taps off the face.
+    return Exciter(uniform(rng, 1 << dim, dim) * (2 / dim**0.5), 0.7, subcube)
+
+
+def reservoir(rng, dim, depth, passes, leak=0.8):
+    size = 1 << dim
+    recurrent = uniform(rng, size, depth, dim) / (dim * depth) ** 0.5
+    inputs, bias, line = uniform(rng, size, dim) / 3, uniform(rng, size), uniform(rng, depth, size)
+    return Reservoir(recurrent, inputs, bias, line, leak, passes)
+
+
+def by_spec(stage, x):
+    return (SPEC.transit if isinstance(stage, Exciter) else SPEC.orbit)(stage)(x)
+
+
+def by_backend(backend, stage, x):
+    values = {field.name: getattr(stage, field.name) for field in fields(stage)}
+    moved = {name: backend.asarray(v) for name, v in values.items() if isinstance(v, np.ndarray)}
+    build = backend.kernels.transit if isinstance(stage, Exciter) else backend.kernels.orbit
+    return backend.to_host(build(replace(stage, **moved))(backend.asarray(x)))
+
+
+def assert_close(got, wanted, tolerance=1e-5):
+    """Within `tolerance` of the largest wanted value, with no NaN."""
+    assert got.shape == wanted.shape
+    assert np.abs(got - wanted).max(initial=0) <= tolerance * np.abs(wanted).max(initial=0)
