@@ -34,7 +34,7 @@ CORES = {
     "above-one": (6, recurrence(3, 102, 1.2)),
     "dim-12": (12, recurrence(2, 6)),
     "dim-13": (13, recurrence(2, 26, 0.8)),
-    "dim-16": (16, recurrence(1, 8, 0.7)),
+    "dim-16": (16, recurrence(1, 3, 0.7)),
 }
 
 
@@ -72,13 +72,13 @@ def transit_cases() -> Iterator[Recipe]:
 
     yield case("subcube-1", "a self tap, or weights drawn as [j][vertex]", 5, exciter(1))
     yield case("subcube-2", "the face put on the high bits", 5, exciter(2), samples=4)
-    yield case("subcube-3", "a synchronous walk, or one with no way back", 6, exciter(3), samples=4)
+    yield case("subcube-3", "a synchronous walk, or a wrong way back", 6, exciter(3), samples=4)
     yield case("whole-cube", "off-face taps where there are none", 5, exciter(5, weights=0.9))
     yield case("batch", "state carried from one start or sample on", 6, exciter(3), samples=37)
     yield case("one-sample", "a path that needs a full batch", 7, exciter(5), samples=1)
     yield case("big-seed", "a seed read as a double or as signed", 6, exciter(3, BIG))
     yield case("tiny", "a tanh with no relative accuracy near 0", 6, exciter(3), level=1e-6)
-    yield case("saturating", "a tanh that overflows, or a clipped input", 6, exciter(3), level=30)
+    yield case("saturating", "a tanh that overflows, or a clipped input", 6, exciter(3), level=70)
     yield case("dim-12", "an index too narrow for 4,096 vertices", 12, exciter(5, weights=0.3))
     yield case("dim-13", "the original's ceiling at dim 12", 13, exciter(3), samples=2)
     yield case("dim-16", "a signed 16-bit index, or N² copying", 16, exciter(2), samples=1)
@@ -88,14 +88,14 @@ def transit_cases() -> Iterator[Recipe]:
 
 def radius_cases() -> Iterator[Recipe]:
     catches = {
-        "history-1": "a probe that is reset between estimates, or a wrong stream for a role",
-        "history-3": "age and neighbour swapped in the recurrent weights",
+        "history-1": "a wrong stream for a role",
+        "history-3": "age and neighbour swapped, or a probe reset between estimates",
         "history-64": "the norm taken of the newest slice alone",
         "big-seed": "mix64 done in signed or floating-point arithmetic",
         "above-one": "a target clamped to 1, or one rescale with no secant steps",
         "dim-12": "a wrong burn-in or stop rule",
         "dim-13": "the original's ceiling at dim 12",
-        "dim-16": "a signed 16-bit index, or a norm that loses small terms",
+        "dim-16": "a signed 16-bit index",
     }
     for name, (dim, core) in CORES.items():
         yield Recipe("radius", name, catches[name], {"dim": dim, "reservoir": core})
@@ -167,7 +167,7 @@ def _published() -> dict[str, Config]:
 
 
 def cascade_cases() -> Iterator[Recipe]:
-    for name, catches, changes in [
+    variants: list[tuple[str, str, Config]] = [
         ("gains", "the two gains swapped, or one left out", {}),
         ("transit-only", "interstage_scale applied with no orbit", {"stages": "transit"}),
         ("orbit-only", "interstage_scale applied with no transit", {"stages": "orbit"}),
@@ -176,7 +176,8 @@ def cascade_cases() -> Iterator[Recipe]:
         ("rejects-no-passes", "T = 0 accepted", {"T": 0}),
         ("rejects-interstage-0", "an interstage_scale of 0 accepted", {"interstage_scale": 0.0}),
         ("rejects-negative-gain", "a negative readout_scale accepted", {"readout_scale": -1.0}),
-    ]:
+    ]
+    for name, catches, changes in variants:
         yield _mapping("cascade", name, catches, cascade_config(**changes), samples=4)
     for name, config in _published().items():
         yield _mapping("cascade", name, f"any drift from the published {name} features", config)

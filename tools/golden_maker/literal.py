@@ -15,10 +15,11 @@ from .streams import draw
 # How far from its threshold each stop decision must be, as a fraction of the radius. This is
 # twice what rounding two radii to float32, in opposite directions, can move the test by.
 MARGIN = 2.4e-7
+SECANT_GAP = 5e-4  # of the target: between nearer misses, a secant step magnifies rounding
 
 
 class SensitiveSeedError(ValueError):
-    """Rounding could make an honest port stop calibrating at another step."""
+    """Rounding could make an honest port calibrate to another scale."""
 
 
 def transit(config: Config, fields: np.ndarray) -> np.ndarray:
@@ -72,6 +73,8 @@ def calibrated(dim: int, depth: int, seed: str, target: float) -> tuple[np.ndarr
         miss = radius - target
         if _clearly_under(abs(miss) / target, 1e-3):
             return weights * scale, radius
+        if abs(miss - miss_before) < SECANT_GAP * target:
+            raise SensitiveSeedError("a secant step divides by nearly nothing")
         secant = scale - miss * (scale - before) / (miss - miss_before)
         before, miss_before, scale = scale, miss, min(max(secant, scale / 4), scale * 4)
     raise SensitiveSeedError("the secant steps did not settle")

@@ -107,7 +107,7 @@ def step_cases() -> Iterator[Recipe]:
         inputs = {"weights": _weights(name, net)} | _examples(name, net, count)
         return Recipe("step", name, catches, config, inputs, name.startswith("rejects"))
 
-    adam = {"optimiser": "adam", "lr_max": 0.01}
+    adam: Config = {"optimiser": "adam", "lr_max": 0.01}
     yield case("regression", "a factor of 2, or a mean over outputs, in the gradient", LINEAR)
     yield case("tanh", "the true slope of the rational tanh in place of 1 − y²", TANH)
     yield case("relu", "a wrong gradient between two convs", RELU)
@@ -142,7 +142,7 @@ def training_cases() -> Iterator[Recipe]:
         config = _with(net, **_schedule(**settings))
         return Recipe("training", name, catches, config, _examples(name, net, count))
 
-    best = {"restore_best_epoch": True, "epochs": 12}
+    best: Config = {"restore_best_epoch": True, "epochs": 12}
     yield case("one-epoch", "a shuffle not seeded with epoch + 1", LINEAR, epochs=1)
     yield case("cosine", "a cosine over E epochs in place of E − 1", LINEAR, 31)
     yield case("short-decay", "a rate that climbs again after its floor", TANH, lr_decay_epochs=3)
@@ -150,7 +150,7 @@ def training_cases() -> Iterator[Recipe]:
     catches = "the first epoch of best accuracy kept, with no tie-break on cross-entropy"
     yield case("best-accuracy", catches, TANH, **best, lr_max=0.02)
     catches = "the last epoch kept in place of the best, or the holdout trained on"
-    yield case("holdout", catches, LINEAR, **best, lr_max=0.02, holdout_frac=0.25)
+    yield case("holdout", catches, LINEAR, **best, lr_max=0.04, holdout_frac=0.25)
     catches = "a holdout shuffled with mt19937, or taken from the front"
     yield case("holdout-classes", catches, TANH, 41, **best, holdout_frac=0.3, seed=str(BIG))
     yield case("holdout-unused", "a holdout without best-epoch restore", LINEAR, holdout_frac=0.25)

@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
     if args.list or args.export:
         return _show(cases, args.export)
     subject, check = _subject(args)
-    results = []
+    results: list[Result] = []
     with progress_bar("conform", "case") as progress:
         for case in cases:
             progress(len(results), len(cases))

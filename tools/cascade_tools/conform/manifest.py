@@ -74,7 +74,7 @@ def parse_manifest(content: bytes, folder: Path) -> list[Case]:
         checks.choice("format", manifest["format"], [FORMAT])
         if manifest["version"] != VERSION:
             checks.refuse("version", f"{VERSION} for this cascade-ref", manifest["version"])
-        reader = _Reader(folder)
+        reader = _Reader(folder, MAX_BYTES)
         cases: dict[str, Case] = {}
         for i, entry in enumerate(_typed("cases", manifest["cases"], list)):
             where = f"cases[{i}]: "
@@ -132,7 +132,7 @@ def read_numbers(path: Path, limit: int) -> np.ndarray:
 @dataclass
 class _Reader:
     folder: Path
-    room: int = MAX_BYTES
+    room: int  # bytes that its arrays may still take
 
     def case(self, entry: dict[str, Any]) -> Case:
         stage = checks.choice("stage", entry["stage"], list(STAGES))
