@@ -231,6 +231,7 @@ def test_a_large_npy_is_never_copied_whole(cascade, monkeypatch):
         ("fit units.csv --target label -o m.npz", "--task classification"),
         ("fit nan.npy --target 0 -o m.npz", "row 41, column 2"),
         ("fit t.csv --target short.npy -o m.npz", "60 row(s), but short.npy has 3"),
+        ("fit short.npy --target 0 -o m.npz", "one row of data"),
         ("fit absent.csv --target label -o m.npz", "absent.csv"),
         ("predict t.csv t.csv -o m.npz", "not a usable cascade-ref model"),
         ("transform t.csv --drop label --config synth -o f.npy", "N (128)"),

@@ -58,6 +58,8 @@ def run(args: argparse.Namespace) -> int:
 
 def _train(args: argparse.Namespace) -> tuple[Cascade, dict[str, Any]]:
     recipe, data = options.Recipe.read(args.config), options.open_data(args)
+    if data.count < 2:
+        raise ValueError(f"{args.data} has one row of data, and training needs two or more")
     unused = options.unused_columns(args, data)
     y, task = data.targets(args.target, args.task or recipe.readout.get("task"))
     samples = data.features(unused, skip_ids=True)
