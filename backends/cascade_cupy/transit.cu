@@ -17,7 +17,7 @@ KERNEL(THREADS) off_face(Input fields, Input weights, Output sums, float scale, 
     sums[i] = sum;
 }
 
-// Walks from `count` offsets, beginning at `first`. GLOBAL needs (blocks, FACE, THREADS) of scratch.
+// Walks from `count` offsets, starting at `first`. GLOBAL needs (blocks, FACE, THREADS) scratch.
 KERNEL(THREADS) walk(
     Input fields, Input sums, Input weights, Output out, float* scratch, float scale, Index first,
     Index count
