@@ -1,11 +1,31 @@
-"""Baselines of generated spectra: the five arms by Adam and by ridge, clean and under noise."""
+"""Raman baselines: the five arms on labelled spectra, or `from_spectra` beside pybaselines."""
 
 import argparse
 
+from cascade_ref import checks
+
+from ..console import positive
 from .report import Report, add_study_options
 
-add_arguments = add_study_options
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_study_options(parser)
+    parser.add_argument("--samples", type=positive, help="to train the arms on (default: 10000)")
+    parser.add_argument("--epochs", type=positive, help="of the Adam arms (default: 60)")
+    parser.add_argument("--seed", type=int, default=0, help="of the generated data (default: 0)")
+    part = parser.add_mutually_exclusive_group()
+    text = "in place of the arms, score training without labels on 20 generated materials"
+    part.add_argument("--unlabelled", action="store_true", help=text)
+    text = "in place of the arms, add known backgrounds to these spectra; FILE:X:Y picks columns"
+    part.add_argument("--measured", nargs="+", metavar="FILE", help=text)
 
 
 def run(args: argparse.Namespace) -> Report:
-    raise ValueError("the raman study is not available yet")
+    from ..raman import peers, reports  # late, since every study's options are loaded together
+
+    checks.integer("--seed", args.seed, 0, 2**31)
+    if not (args.unlabelled or args.measured):
+        return reports.arms(args)
+    if not peers.available():
+        raise ValueError(peers.MISSING)
+    return reports.measured(args) if args.measured else reports.unlabelled(args)

@@ -1,0 +1,102 @@
+"""`from_spectra`, which sees no labels, beside classical methods tuned with the truth in hand."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .model import BaselineModel
+from .peers import Peer, best_peer
+from .synthetic import FAMILIES, SHAPES, Sample, Substance, random_substance, rmse
+
+SPECTRA, FRESH, ALONE = 32, 100, 2  # for each material: to train on, to test on, and singly
+Result = dict[str, Any]
+
+
+def cases(first_seed: int) -> Iterator[tuple[str, str, int]]:
+    """Every band shape with every background family, each on a material of its own."""
+    for seed, (shape, family) in enumerate(itertools.product(SHAPES, FAMILIES), first_seed):
+        yield shape, family, seed
+
+
+def tuned_peer(sample: Sample, methods: tuple[str, ...] | None = None) -> tuple[Peer, float]:
+    def error(peer: Peer, rows: slice) -> float:
+        return rmse(peer.baselines(sample.axis, sample.spectra[rows]), sample.baselines[rows])
+
+    return best_peer(len(sample.axis), error, methods)
+
+
+def generated(shape: str, family: str, seed: int, **options: Any) -> Result:
+    substance = random_substance(shape, seed)
+    sample = substance.measure(family, SPECTRA, seed)
+    axis, spectra, truth = sample.axis, sample.spectra, sample.baselines
+    model = BaselineModel.from_spectra(axis, spectra, **options)
+    bypass = BaselineModel.from_spectra(axis, spectra, stages="bypass", **options)
+    peer, peer_error = tuned_peer(sample)
+    alone = np.array([_own_baseline(axis, spectrum, options) for spectrum in spectra[:ALONE]])
+    return {
+        "shape": shape,
+        "family": family,
+        "cascade": rmse(model.assess(axis, spectra, force=True)[0], truth),
+        "bypass": rmse(bypass.assess(axis, spectra, force=True)[0], truth),
+        "peer": peer_error,
+        "peer_setting": str(peer),
+        "alone": rmse(alone, truth[:ALONE]),
+        "peer_alone": rmse(peer.baselines(axis, spectra[:ALONE]), truth[:ALONE]),
+        "shown": {"the training spectra": _verdicts(model, sample)}
+        | {name: _verdicts(model, new) for name, new in _new_spectra(substance, family, seed)},
+    }
+
+
+def _own_baseline(axis: np.ndarray, spectrum: np.ndarray, options: Result) -> np.ndarray:
+    model = BaselineModel.from_spectra(axis, spectrum, **options)
+    return model.assess(axis, spectrum, force=True)[0]
+
+
+def _new_spectra(substance: Substance, family: str, seed: int) -> Iterator[tuple[str, Sample]]:
+    axis, bands, families = substance.axis, substance.bands, list(FAMILIES)
+    rng, seed = np.random.default_rng([3, seed]), seed + 2**32
+    other_family = rng.choice([name for name in families if name != family])
+    yield "same material", substance.measure(family, FRESH, seed)
+    yield "same material, other backgrounds", substance.measure(other_family, FRESH, seed)
+    extra = [rng.uniform(axis[0], axis[-1]), *np.median(bands[:, 1:], axis=0)]
+    tainted = replace(substance, bands=np.vstack([bands, extra]))
+    yield "one more band", tainted.measure(family, FRESH, seed)
+    other = random_substance(substance.shape, seed).bands
+    other[:, 0] = rng.uniform(axis[0], axis[-1], len(other))
+    yield "other material", replace(substance, bands=other).measure(family, FRESH, seed)
+
+
+def _verdicts(model: BaselineModel, sample: Sample) -> Result:
+    """How many spectra are refused, and the summed squared RMSE of the others."""
+    found, distances = model.assess(sample.axis, sample.spectra)
+    errors = np.square(found - sample.baselines).mean(axis=1)[distances <= 1]
+    return {"count": len(found), "refused": len(found) - len(errors), "error": float(errors.sum())}
+
+
+def measured(axis: np.ndarray, spectrum: np.ndarray, seed: int, **options: Any) -> Result:
+    """Add known backgrounds to a real spectrum, and see how well the baseline follows.
+
+    Its own baseline is unknown, so this scores baseline(spectrum + added) − baseline(spectrum)
+    against what was added, in percent of that background's range.
+    """
+    rng, t = np.random.default_rng([4, seed]), (axis - axis.min()) / np.ptp(axis)
+    families = [list(FAMILIES.values())[(2 * seed + i) % len(FAMILIES)] for i in range(2)]
+    height = float(np.ptp(np.quantile(spectrum, [0.01, 0.99]))) or 1.0
+    curves = [family(t, rng) for family in families]
+    added = np.array([height * (curve - curve.min()) / np.ptp(curve) for curve in curves])
+    spectra = np.vstack([spectrum, spectrum + added])
+
+    def error(baselines: np.ndarray) -> float:
+        return 100 * rmse(baselines[1:] - baselines[0], added) / height
+
+    peer, peer_error = best_peer(len(axis), lambda peer, _: error(peer.baselines(axis, spectra)))
+    usual = Peer("arpls", {"lam": 1e5 * (len(axis) / 1000) ** 4})
+    return {
+        "cascade": error(np.array([_own_baseline(axis, row, options) for row in spectra])),
+        "arpls": error(usual.baselines(axis, spectra)),
+        "peer": peer_error,
+        "peer_setting": str(peer),
+    }

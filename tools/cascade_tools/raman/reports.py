@@ -1,0 +1,181 @@
+"""The raman study's three parts, each as a Report."""
+
+import argparse
+import itertools
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+
+from cascade_ref.config import Stages
+
+from ..console import epoch_bar, progress_bar, text_table
+from ..plots import log_y
+from ..studies.report import Report
+from . import exams, peers
+from .model import BaselineModel
+from .reading import read_spectra
+from .synthetic import Sample, lithium_cobalt_oxide, rmse
+
+NOISE = (0, 20, 60)  # counts, on top of each spectrum's own
+TARGET = 0.5  # of the best peer's RMSE
+OURS = "The spectra come from this project's own generator, not from the published LCOHard set."
+
+
+def _noisy(sample: Sample, sigma: float, seed: int) -> Sample:
+    noise = np.random.default_rng([5, seed]).normal(0, sigma, sample.spectra.shape)
+    return replace(sample, spectra=sample.spectra + noise)
+
+
+def arms(args: argparse.Namespace) -> Report:
+    """The published task: labelled spectra of one material, on the raman preset."""
+    points, count, epochs = (128, 400, 4) if args.quick else (2048, 10_000, 60)
+    count, epochs = args.samples or count, args.epochs or epochs
+    substance = lithium_cobalt_oxide(points)
+    train = substance.measure("humps", count, args.seed)
+    test = substance.measure("humps", max(count // 5, 1), args.seed + 1)
+    tests = [_noisy(test, sigma, 0) for sigma in NOISE]
+    sets = {"ridge": train, "ridge, noisy": _noisy(train, NOISE[1], 1), "adam": train}
+    rows: dict[str, Any] = {}
+    for (recipe, sample), arm in itertools.product(sets.items(), get_args(Stages)):
+        name, start = f"{arm}, {recipe}", time.perf_counter()
+        options = {"method": recipe.partition(",")[0], "epochs": epochs, "stages": arm}
+        with epoch_bar(name, epochs) as callback:
+            model = BaselineModel.from_labelled(
+                *vars(sample).values(), callback=callback, **options, **_machine(args)
+            )
+        seconds = time.perf_counter() - start
+        errors = [rmse(model.assess(t.axis, t.spectra, force=True)[0], t.baselines) for t in tests]
+        rows[name] = {"rmse": errors, "fit_seconds": round(seconds, 1)}
+        print(f"{name}: fitted in {seconds:.1f} s, RMSE {errors[0]:.2f}", flush=True)
+    notes = [OURS, f"The noisy ridge arms were trained with σ = {NOISE[1]} added."]
+    if peers.available():
+        rows["best pybaselines"] = _peer_row(tests, args.quick)
+        notes.append(
+            "pybaselines, tuned at each σ: " + "; ".join(rows["best pybaselines"]["peers"])
+        )
+    else:
+        notes.append(f"No classical methods: {peers.MISSING}")
+    cells = [
+        [n, *(f"{e:.2f}" for e in r["rmse"]), r.get("fit_seconds", "")] for n, r in rows.items()
+    ]
+    table = text_table(["RMSE, counts", *(f"σ = {sigma}" for sigma in NOISE), "fit, s"], cells)
+    results = {"samples": count, "epochs": epochs, "added_noise": NOISE, "arms": rows}
+    return Report("\n".join([table, *notes]), results, lambda f: _draw_arms(f, rows), size=(11, 4))
+
+
+def _machine(args: argparse.Namespace) -> dict[str, Any]:
+    return {"backend": args.backend, "threads": args.threads}
+
+
+def _peer_row(tests: list[Sample], quick: bool) -> dict[str, Any]:
+    count, methods = (10, ("arpls", "imodpoly")) if quick else (100, None)
+    some = [Sample(t.axis, t.spectra[:count], t.baselines[:count]) for t in tests]
+    tuned = [exams.tuned_peer(sample, methods) for sample in some]
+    return {"rmse": [e for _, e in tuned], "peers": [str(p) for p, _ in tuned], "spectra": count}
+
+
+def _draw_arms(figure: Any, rows: dict[str, Any]) -> None:
+    recipes = ("adam", "ridge", "ridge, noisy")
+    for axes, recipe in zip(figure.subplots(1, 3, sharey=True), recipes, strict=True):
+        for arm in get_args(Stages):
+            axes.plot(NOISE, rows[f"{arm}, {recipe}"]["rmse"], "o-", label=arm)
+        if peer := rows.get("best pybaselines"):
+            axes.plot(NOISE, peer["rmse"], "k--", label="best pybaselines")
+        log_y(axes)
+        axes.yaxis.set_minor_formatter(lambda y, _: f"{y:g}" * (f"{y:e}"[0] in "235"))
+        axes.set(title=recipe, xlabel="added noise σ, counts")
+    figure.axes[0].set_ylabel("baseline RMSE, counts")
+    figure.axes[0].legend()
+
+
+def unlabelled(args: argparse.Namespace) -> Report:
+    """`from_spectra` on generated materials. It fails if it misses the target."""
+    cases, rows = list(exams.cases(args.seed))[:: 20 if args.quick else 1], []
+    with progress_bar("materials", "material") as progress:
+        for case in cases:
+            rows.append(exams.generated(*case, **_machine(args)))
+            progress(len(rows), len(cases))
+    names = [f"{row['shape']}, {row['family']}" for row in rows]
+    ratios = {
+        "cascade": _ratios(rows, "cascade", "peer"),
+        "bypass": _ratios(rows, "bypass", "peer"),
+        "one spectrum alone": _ratios(rows, "alone", "peer_alone"),
+    }
+    summary = [
+        [name, f"{_typical(r):.2f}", f"{r.max():.2f}", (r <= TARGET).sum(), (r > 1).sum()]
+        for name, r in ratios.items()
+    ]
+    header = ["RMSE over the best peer's", "geometric mean", "worst", f"at most {TARGET}", "lost"]
+    tables = [
+        _comparison("RMSE, counts", names, rows, ("cascade", "bypass", "peer")),
+        text_table(header, summary),
+        _refusals(rows),
+    ]
+    passed = _typical(ratios["cascade"]) <= TARGET
+    return _against_peers("\n\n".join(tables), names, rows, "RMSE, counts", passed)
+
+
+def _ratios(rows: list[dict[str, Any]], ours: str, theirs: str) -> np.ndarray:
+    return np.array([row[ours] / max(row[theirs], 1e-12) for row in rows])
+
+
+def _typical(ratios: np.ndarray) -> float:
+    return float(np.exp(np.log(ratios).mean()))
+
+
+def _comparison(title: str, names: list[str], rows: list[Any], keys: tuple[str, ...]) -> str:
+    cells = [
+        [name, *(f"{row[key]:.2f}" for key in keys), row["peer_setting"]]
+        for name, row in zip(names, rows, strict=True)
+    ]
+    return text_table([title, *keys, "the best peer"], cells)
+
+
+def _refusals(rows: list[dict[str, Any]]) -> str:
+    cells = []
+    for name in rows[0]["shown"]:
+        count, refused, error = np.sum([list(row["shown"][name].values()) for row in rows], axis=0)
+        rest = f"{np.sqrt(error / (count - refused)):.2f}" if refused < count else ""
+        cells.append([name, int(count), int(refused), rest])
+    return text_table(
+        ["the trained model is shown", "spectra", "refused", "RMSE of the rest"], cells
+    )
+
+
+def measured(args: argparse.Namespace) -> Report:
+    """Known backgrounds added to the first spectrum of each of the user's files."""
+    sources = [_source(text) for text in args.measured]
+    spectra, rows = [read_spectra(*source) for source in sources], []
+    with progress_bar("files", "file") as progress:
+        for seed, (axis, values) in enumerate(spectra, args.seed):
+            rows.append(exams.measured(axis, values[0], seed, **_machine(args)))
+            progress(len(rows), len(spectra))
+    names, unit = [Path(path).name for path, *_ in sources], "RMSE, % of the added background"
+    keys = ("cascade", "arpls", "peer")
+    medians = ", ".join(f"{key} {np.median([row[key] for row in rows]):.2f}" for key in keys)
+    text = f"{_comparison(unit, names, rows, keys)}\nmedians: {medians}"
+    return _against_peers(text, names, rows, unit, passed=True)
+
+
+def _source(text: str) -> tuple[str, str | None, str | None]:
+    if Path(text).exists() or text.count(":") < 2:
+        return text, None, None
+    path, x, y = text.rsplit(":", 2)
+    return path, x, y
+
+
+def _against_peers(text: str, names: list[str], rows: list[Any], unit: str, passed: bool) -> Report:
+    def draw(figure: Any) -> None:
+        axes = figure.subplots()
+        for key, label in (("peer", "best pybaselines, tuned"), ("cascade", "from_spectra")):
+            axes.plot([row[key] for row in rows], "o", label=label)
+        log_y(axes)
+        axes.set_xticks(range(len(names)), names, rotation=60, ha="right", fontsize=8)
+        axes.set_ylabel(unit)
+        axes.legend()
+
+    cases = [{"name": name} | row for name, row in zip(names, rows, strict=True)]
+    return Report(text, {"cases": cases}, draw, passed, (8, 5.5))
