@@ -60,6 +60,7 @@ def test_a_manifest_reads_in_any_json_encoding(folder, encoding):
 
 
 DAMAGED = {
+    "not valid JSON": b"",
     "must be a JSON object": b"[]",
     "it lacks 'format'": b"{}",
     "recursion": b"[" * 100_000,

@@ -81,6 +81,8 @@ def parse_manifest(content: bytes, folder: Path) -> list[Case]:
             case = reader.case(_typed("a case", entry, dict))
             if cases.setdefault(case.id, case) is not case:
                 raise ValueError(f"the id {case.id} is used twice")
+    except json.JSONDecodeError as error:
+        raise ManifestError(f"it is not valid JSON: {error}") from error
     except DAMAGE as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise ManifestError(f"{where}{cause}") from error
