@@ -1,18 +1,20 @@
 """Choosing a config from the data. docs/own-data.md describes the choices."""
 
 import functools
+import itertools
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from . import ridge
 from .backend import Backend
-from .config import MAX_DIM, CascadeConfig, ReadoutConfig, ReservoirConfig
+from .config import MAX_DIM, MIN_DIM, CascadeConfig, ReadoutConfig, ReservoirConfig
 from .ridge_statistics import KEPT_ROWS, Statistics
 from .rows import as_rows
+from .spec.layers import Conv
 from .stages import ORDERS, Calibration, FrozenStages
 from .survey import SAMPLE_VALUES, Survey
 from .table import TableEncoder, column_scale, standardise
@@ -20,8 +22,15 @@ from .targets import Coding, choose_coding, with_task
 
 Settings: TypeAlias = Mapping[str, Any]
 
-BASE = CascadeConfig(dim=MAX_DIM, input="table", readout=ReadoutConfig(method="ridge"))
-BYPASS_MARGIN = 0.003  # the stages are dropped only if that lowers the error by this much
+BASE = CascadeConfig(
+    dim=MAX_DIM,
+    input="table",
+    T=6,
+    reservoir=ReservoirConfig(spectral_radius=0.9),
+    readout=ReadoutConfig(method="ridge"),
+)
+MARGIN = 0.003  # a difference in left-out error that is too small to act on
+HARD = 0.08  # a left-out error that leaves room for a larger cube to help
 
 
 @dataclass(frozen=True)
@@ -33,15 +42,20 @@ class Gains:
     bias: float
     constants: float
     radius: float
-    bypass: bool = False
+    readout: float = 1.0
 
 
-BYPASS = Gains(1, 1, 0, 0, 0, bypass=True)
-ROUND_BYPASS = Gains(1, 1, 0, 0, 0.05, bypass=True)
+BYPASS, ROUND_BYPASS = Gains(0, 0, 0, 0, 0), Gains(0, 0, 0, 0, 0.05)
 NEAR_LINEAR = Gains(0.03, 1, 0.5, 0, 0)
-MILD = Gains(0.3, 1, 1.5, 0.25, 0.05)
-STRONG = Gains(1, 1, 1.5, 0.5, 0.05)
-SHARPER = Gains(3, 3, 1.5, 0.3, 0), Gains(10, 3, 1.5, 0.3, 0)
+LADDER = (
+    Gains(0.1, 2.5, 1.5, 0.1, 0.03),
+    Gains(0.1, 10, 2, 0.1, 0.03),
+    Gains(1, 2, 1.5, 0.4, 0.03),
+    Gains(3, 3, 1.5, 0.3, 0),
+    Gains(10, 3, 1.5, 0.3, 0),
+)
+MIDDLE = LADDER[1]
+CENTRED = Gains(0.1, 3, 0, 0, 0.03, readout=2)  # gradient descent needs features with no offset
 
 
 def fixed(settings: Settings) -> CascadeConfig:
@@ -50,93 +64,130 @@ def fixed(settings: Settings) -> CascadeConfig:
 
 
 def planned(count: int, width: int, settings: Settings) -> CascadeConfig:
-    """A config as large as any that a table of this shape is sure to need."""
+    """A config of the size that a table of this shape is sure to need."""
     if fixed(settings).input == "field":
-        return BASE.replace(**{"dim": max(5, (width - 1).bit_length()), **settings})
-    return _config(NEAR_LINEAR, count, width, settings)
+        return BASE.replace(**{"dim": max(MIN_DIM, _bits(width)), **settings})
+    return _Table(count, width, settings).config(NEAR_LINEAR, 10)
 
 
 def choose(
     survey: Survey, y: Any, classes: Any, settings: Settings, backend: Backend
 ) -> CascadeConfig:
     """The config that does best on the sample. What `settings` fixes stays as it is."""
-    count, width = survey.moments.count, max(1, int(survey.moments.varies.sum()))
+    table = _Table(survey.moments.count, max(1, int(survey.moments.varies.sum())), settings)
     if y is None:
-        return _config(MILD, min(count, 1000), width, settings)
+        return table.config(MIDDLE, 10)
     z = standardise(survey.x, survey.moments.mean, column_scale(survey.moments))
     readout = with_task(fixed(settings).readout, y, classes, (z, survey.y))
     _, coding = choose_coding(readout, y, classes, standardise=True)
-    gains = _Search(survey, width, settings, readout, coding, backend).best()
-    return _config(gains, count, width, settings).replace(readout={"task": readout.task})
+    gains, dim, error = _Search(table, survey, readout, coding, backend).best()
+    if readout.method == "cnn":
+        config = table.cnn_config(gains, error * (1 if readout.task == "regression" else 0.4))
+    else:
+        config = table.config(gains, dim)
+    return config.replace(readout={"task": readout.task})
 
 
-def _config(
-    gains: Gains, count: int, width: int, settings: Settings, trial: bool = False
-) -> CascadeConfig:
-    given = fixed(settings)
-    bypass = given.stages == "bypass" or (gains.bypass and "stages" not in settings)
-    dim = _bypass_dim(count, width) if bypass else _dim(gains, count, width, trial)
-    dim = given.dim if "dim" in settings else min(MAX_DIM, max(dim, given.exciter.subcube_dim + 1))
-    chosen = BASE.replace(
-        dim=dim,
-        stages="bypass" if bypass else "cascade",
-        table={"constants": gains.constants, "radius": gains.radius},
-    )
-    if not bypass:
-        chosen = chosen.replace(
+def _bits(size: float) -> int:
+    """The least dim with `size` vertices."""
+    return math.ceil(math.log2(size))
+
+
+@dataclass(frozen=True)
+class _Table:
+    count: int
+    width: int  # columns that vary
+    settings: Settings
+
+    def config(self, gains: Gains, dim: int) -> CascadeConfig:
+        """These gains on a cube of `dim`, or larger if the columns need it, under the settings."""
+        bypass = fixed(self.settings).stages == "bypass" or not gains.transit
+        dim = self._dim(dim, bypass)
+        chosen = BASE.replace(dim=dim, table={"constants": gains.constants, "radius": gains.radius})
+        if bypass:
+            return chosen.replace(**{"stages": "bypass", **self.settings})
+        return chosen.replace(
             interstage_scale=gains.interstage,
+            readout_scale=gains.readout,
             exciter={"input_scaling": gains.transit, "weight_scaling": round(1.5 / dim**0.5, 2)},
             reservoir={"bias_scaling": gains.bias},
-        )
-    return chosen.replace(**settings)
+        ).replace(**self.settings)
 
+    def cnn_config(self, gains: Gains, noise: float) -> CascadeConfig:
+        """A CNN in place of the ridge fit that won. The noisier the table, the more decay."""
+        if gains.transit:
+            gains = replace(gains, bias=0.3) if gains.transit >= 1 else CENTRED
+        config = self.config(gains, 9)
+        training = {
+            "layers": (Conv(4, "relu"),),
+            "epochs": min(max(120_000 // self.count, 15), 60),
+            "lr_max": round(0.003 * min(1, (512 / config.N) ** 0.5), 5),
+            "weight_decay": float(f"{min(2500 * noise / self.count, 10):.1g}"),
+        }
+        return config.replace(readout=training).replace(**self.settings)
 
-def _dim(gains: Gains, count: int, width: int, trial: bool) -> int:
-    """Room for eight copies of each column, and more features as there are rows to train them."""
-    for_rows = 10 if gains == NEAR_LINEAR else 10 + (count >= 2500) + (count >= 10_000)
-    if trial and count > 600:
-        for_rows = 9
-    return max(for_rows, min((8 * width - 1).bit_length(), 13 if count <= 1024 else 12))
+    def curved_dim(self, hard: bool) -> int:
+        """More rows can train more features. A hard table wants some for each pair of columns."""
+        wanted = _bits(8 * self.width**2 * max(1, self.count / 2000)) * hard
+        return max(10 + (self.count >= 2500), min(wanted, 13 if self.count <= KEPT_ROWS else 12))
 
-
-def _bypass_dim(count: int, width: int) -> int:
-    """A vertex for each column, unless the ridge fit's N × N sums would be too large."""
-    return max(7, min(math.ceil(math.log2(width * 1.06)), MAX_DIM if count <= KEPT_ROWS else 13))
+    def _dim(self, least: int, bypass: bool) -> int:
+        given = fixed(self.settings)
+        if "dim" in self.settings:
+            return given.dim
+        if bypass:  # a vertex for each column, unless the ridge fit's N × N sums grow too large
+            dim = max(7, min(_bits(1.06 * self.width), MAX_DIM if self.count <= KEPT_ROWS else 13))
+        else:  # eight copies of each column
+            dim = max(least, min(_bits(8 * self.width), 13 if self.count <= 1024 else 12))
+        return min(max(dim, given.exciter.subcube_dim + 1), MAX_DIM)
 
 
 @dataclass(frozen=True)
 class _Search:
+    table: _Table
     survey: Survey
-    width: int
-    settings: Settings
     readout: ReadoutConfig
     coding: Coding
     backend: Backend
 
-    def best(self) -> Gains:
-        """Try a few gains, and go on to sharper ones only while the sharpest is winning."""
-        if fixed(self.settings).stages == "bypass":
-            errors = self._errors([BYPASS, ROUND_BYPASS])
-            return min(errors, key=errors.__getitem__)
-        free = "stages" not in self.settings
-        errors = self._errors([MILD, NEAR_LINEAR, STRONG, *[BYPASS] * free])
-        if BYPASS in errors:
-            errors[BYPASS] += BYPASS_MARGIN
-        for last, sharper in zip((STRONG, *SHARPER), SHARPER, strict=False):
-            if errors.get(last) == min(errors.values()):
-                errors |= self._errors([sharper])
-        return min(errors, key=errors.__getitem__)
+    def best(self) -> tuple[Gains, int, float]:
+        """The winning gains, the dim for them, and their left-out error."""
+        bypass = fixed(self.table.settings).stages == "bypass"
+        errors = self._errors([BYPASS, ROUND_BYPASS]) if bypass else self._climb()
+        mean = {gains: float(found.mean()) for gains, found in errors.items()}
+        linear = BYPASS
+        if not bypass and mean[NEAR_LINEAR] <= mean.get(BYPASS, math.inf) + MARGIN:
+            linear = NEAR_LINEAR
+        curves = [gains for gains in errors if gains not in (BYPASS, NEAR_LINEAR)]
+        curved = min(curves, key=mean.__getitem__, default=linear)
+        # A few rows' squared errors can favour a curve by luck. Brier scores are bounded.
+        sigmas = 1 if self.readout.task == "regression" else 0
+        if not ridge.clearly_lower(errors[curved], errors[linear], sigmas):
+            return linear, 10, mean[linear]
+        hard = HARD < mean[curved] < mean[linear] - MARGIN
+        return curved, self.table.curved_dim(hard), mean[curved]
 
-    def _errors(self, candidates: Sequence[Gains]) -> dict[Gains, float]:
-        """The left-out error of a ridge fit on the sample, for each that makes a new config."""
-        count, configs = self.survey.moments.count, dict[CascadeConfig, Gains]()
+    def _climb(self) -> dict[Gains, np.ndarray]:
+        """Try the gentle gains, and go on up the ladder while the sharpest so far is winning."""
+        first = 4 if self.table.width <= 6 else 2  # few columns can show detail that is very fine
+        free = "stages" not in self.table.settings
+        errors = self._errors([NEAR_LINEAR, *LADDER[:first], *[BYPASS] * free])
+        for last, gains in itertools.pairwise(LADDER[first - 1 :]):
+            if min(errors, key=lambda gains: errors[gains].mean()) == last:
+                errors |= self._errors([gains])
+        return errors
+
+    def _errors(self, candidates: Sequence[Gains]) -> dict[Gains, np.ndarray]:
+        """The sampled rows' left-out errors under a ridge fit, for each that makes a new config."""
+        dim = 10 if self.table.count <= 600 else 9
+        configs: dict[CascadeConfig, Gains] = {}
         for gains in candidates:
-            configs.setdefault(_config(gains, count, self.width, self.settings, trial=True), gains)
-        size = max(config.N for config in configs)
+            configs.setdefault(self.table.config(gains, dim), gains)
+        size = self.table.config(NEAR_LINEAR, dim).N
         rows = slice(0, min(SAMPLE_VALUES // size, KEPT_ROWS if size <= 1024 else 2048))
         host, y = Backend(), self.coding.matrix(self.survey.y[rows])
         samples = [Statistics.of(host, self._features(config, rows), y, 0) for config in configs]
-        errors = self.backend.map_host(lambda s: ridge.solve(host, self.readout, s).error, samples)
+        errors = self.backend.map_host(lambda s: ridge.solve(host, self.readout, s).errors, samples)
         return dict(zip(configs.values(), errors, strict=True))
 
     def _features(self, config: CascadeConfig, rows: slice) -> np.ndarray:

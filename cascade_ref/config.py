@@ -49,8 +49,8 @@ class TableConfig(Settings):
 
     _prefix = "table."
 
-    constants: float = setting(0.25, number, 0, 0.7)  # the value 1
-    radius: float = setting(0.05, number, 0, 0.2)  # the row's distance from the mean row
+    constants: float = setting(0.1, number, 0, 0.7)  # the value 1
+    radius: float = setting(0.03, number, 0, 0.2)  # the row's distance from the mean row
 
 
 def _layer(name: str, layer: Any) -> Layer:

@@ -10,7 +10,9 @@ import numpy as np
 from .minimise import minimise
 
 FOLDS = 5
-MOST_AXES, MOST_WORK = 384, 1 << 25  # the bounds on a logistic fit: axes, and rows · axes · classes
+# A logistic fit is tried if it has few weights, or the features have few axes at all.
+FEW_WEIGHTS, FEW_AXES = 768, 384
+MOST_WORK = 1 << 25  # rows · axes · classes
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,8 @@ class Logits:
     coefficients: np.ndarray
     level: np.ndarray
     gain: float  # logits per unit of ridge score
-    error: float  # the Brier score on rows left out
+    noise: float  # the mean squared error of those scores
+    errors: np.ndarray  # each row's Brier score when left out
 
 
 def calibrate(coefficients: np.ndarray, scores: np.ndarray, one_hot: np.ndarray) -> Logits:
@@ -45,8 +48,8 @@ def calibrate(coefficients: np.ndarray, scores: np.ndarray, one_hot: np.ndarray)
     x = minimise(objective, np.array([classes, *np.log(prior)]) / units, 1e-6)
     if x[0] <= 0:  # the scores say nothing
         x = np.array([0, *np.log(prior)]) / units
-    gain, error = x[0] * units[0], _brier(logits(x), one_hot.T)
-    return Logits(gain * coefficients, (x * units)[1:], gain, error)
+    gain, noise = x[0] * units[0], np.square(targets - prior[:, None] - scores).mean()
+    return Logits(gain * coefficients, (x * units)[1:], gain, noise, _brier(logits(x), one_hot.T))
 
 
 def refine(
@@ -55,32 +58,33 @@ def refine(
     values: np.ndarray,
     one_hot: np.ndarray,
     penalty: float,
-    noise: float,
+    rival: Logits,
 ) -> Logits:
-    """A logistic fit along the axes that the ridge fit uses, if it does better in 5 folds.
+    """A logistic fit along the axes that the ridge fit uses, if in 5 folds it beats `rival`.
 
     Least squares also pays for being too right, so it tilts a sharp boundary and can hide a class
     between two others. That matters when few axes carry the answer, which is when this is cheap.
     """
     used = values > penalty / 10
     axes = int(used.sum())
-    if not (ridge.gain and 0 < axes <= MOST_AXES and one_hot.size * axes <= MOST_WORK):
-        return ridge
+    small = axes * one_hot.shape[1] <= FEW_WEIGHTS or len(values) <= FEW_AXES
+    if not (small and ridge.gain and 0 < one_hot.size * axes <= MOST_WORK):
+        return rival
     count, targets = len(rows), np.array(one_hot.T, np.float64, order="C")
     fold = np.empty(count, int)
     fold[np.argsort(one_hot.argmax(axis=1), kind="stable")] = np.arange(count) % FOLDS
     design = np.concatenate([rows[:, used].T, np.ones((1, count))])
     # A penalty λ stands for a prior variance of noise / λ on each weight. Keep that prior.
-    penalties = np.array([penalty / (ridge.gain**2 * max(noise, 1e-12))] * axes + [0.01])
-    curvature = max(ridge.error / len(targets), 1e-3)
+    penalties = np.array([penalty / (ridge.gain**2 * max(ridge.noise, 1e-12))] * axes + [0.01])
+    curvature = max(ridge.errors.mean() / len(targets), 1e-3)
     weights = _logistic(design, targets, fold != np.arange(FOLDS)[:, None], penalties, curvature)
-    error = _brier((weights @ design)[fold, :, np.arange(count)].T, targets)
-    if error >= ridge.error:
-        return ridge
+    errors = _brier((weights @ design)[fold, :, np.arange(count)].T, targets)
+    if errors.mean() >= rival.errors.mean():
+        return rival
     final = _logistic(design, targets, np.ones((1, count)), penalties, curvature)[0]
     coefficients = np.zeros_like(ridge.coefficients)
     coefficients[used] = final[:, :-1].T
-    return Logits(coefficients, final[:, -1], ridge.gain, error)
+    return Logits(coefficients, final[:, -1], ridge.gain, ridge.noise, errors)
 
 
 def _logistic(
@@ -102,7 +106,7 @@ def _logistic(
         return value, misses.reshape(len(w), -1) @ design.T + w * penalties
 
     start = np.zeros((len(seen) * len(targets), len(design)))
-    return (minimise(objective, start, 1e-6 if len(seen) == 1 else 0.05) * units).reshape(shape)
+    return (minimise(objective, start, 1e-6 if len(seen) == 1 else 0.2) * units).reshape(shape)
 
 
 def _cross_entropy(logits: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -113,5 +117,5 @@ def _cross_entropy(logits: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray,
     return np.log(total) - (logits * targets).sum(axis=-2, keepdims=True), odds / total - targets
 
 
-def _brier(logits: np.ndarray, targets: np.ndarray) -> float:
-    return float(np.square(_cross_entropy(logits, targets)[1]).sum(axis=0).mean())
+def _brier(logits: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    return np.square(_cross_entropy(logits, targets)[1]).sum(axis=0)

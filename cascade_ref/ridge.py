@@ -10,6 +10,7 @@ from . import probabilities
 from .backend import Backend, slices
 from .config import ReadoutConfig
 from .network import Network
+from .probabilities import Logits
 from .ridge_statistics import TILE, Statistics
 from .spec.layers import HEAD, Architecture
 
@@ -28,6 +29,9 @@ class Spectrum:
     mean_y: np.ndarray
     weights: Callable[[np.ndarray], np.ndarray]  # (axes, outputs) to (features, outputs)
 
+    def coefficients(self, penalty: float) -> np.ndarray:
+        return self.projected / (self.values + penalty)[:, None]
+
 
 @dataclass(frozen=True)
 class Solution:
@@ -37,7 +41,7 @@ class Solution:
     coefficients: np.ndarray
     level: np.ndarray
     penalty: float
-    error: float  # on rows left out: the mean squared error, or for classes the Brier score
+    errors: np.ndarray  # each kept row's when left out: squared error, or the Brier score
 
     def network(self, architecture: Architecture) -> Network:
         """A head behind an identity kernel."""
@@ -59,20 +63,37 @@ def solve(backend: Backend, config: ReadoutConfig, statistics: Statistics) -> So
     """Minimise Σ |y − w x − b|² + λ |w|². For classes, then turn the scores into logits."""
     dual = statistics.sums is None and statistics.count <= statistics.x.shape[1]
     s = _dual(backend, statistics) if dual else _primal(backend, statistics)
-    penalty, error = _choose_penalty(backend, s, statistics, config.ridge_penalty)
-    coefficients = s.projected / (s.values + penalty)[:, None]
+    penalty, errors = _choose_penalty(backend, s, statistics, config.ridge_penalty)
     if config.task == "regression":
-        return Solution(s, coefficients, s.mean_y, penalty, error)
-    y = statistics.y - s.mean_y
-    scores = y - _left_out(s, statistics.count, np.array([penalty]), y, s.projected)[:, 0]
-    logits = probabilities.calibrate(coefficients, scores, statistics.y)
+        return Solution(s, s.coefficients(penalty), s.mean_y, penalty, errors)
+    logits = _calibrated(s, statistics, penalty)
     if config.ridge_penalty is None:
-        noise = float(np.square(y - scores).mean())
-        logits = probabilities.refine(logits, s.rows, s.values, statistics.y, penalty, noise)
+        logits, penalty = _classifier(s, statistics, logits, penalty)
     level = logits.level
     if config.class_weights is not None:  # a weight multiplies its class's odds, as in a CNN's loss
         level = level + np.log(np.maximum(config.class_weights, 1e-30))
-    return Solution(s, logits.coefficients, level, penalty, logits.error)
+    return Solution(s, logits.coefficients, level, penalty, logits.errors)
+
+
+def _calibrated(s: Spectrum, statistics: Statistics, penalty: float) -> Logits:
+    y = statistics.y - s.mean_y
+    scores = y - _left_out(s, statistics.count, np.array([penalty]), y, s.projected)[:, 0]
+    return probabilities.calibrate(s.coefficients(penalty), scores, statistics.y)
+
+
+def _classifier(
+    s: Spectrum, statistics: Statistics, first: Logits, penalty: float
+) -> tuple[Logits, float]:
+    """The best logits, given those of the penalty with the least squared error."""
+    best, chosen = first, penalty
+    # Squared error dislikes shrunken scores, but a softmax's gain undoes the shrinking.
+    for larger in (5 * penalty, 25 * penalty, 125 * penalty):
+        other = _calibrated(s, statistics, larger)
+        if other.errors.mean() >= best.errors.mean():
+            break
+        best, chosen = other, larger
+    refined = probabilities.refine(first, s.rows, s.values, statistics.y, penalty, best)
+    return refined, chosen if refined is best else penalty
 
 
 def _primal(backend: Backend, statistics: Statistics) -> Spectrum:
@@ -126,8 +147,8 @@ def _left_out(
 
 def _choose_penalty(
     backend: Backend, s: Spectrum, statistics: Statistics, fixed: float | None
-) -> tuple[float, float]:
-    """(λ, its mean squared leave-one-out error)"""
+) -> tuple[float, np.ndarray]:
+    """(λ, each kept row's squared leave-one-out error)"""
     y, projected = statistics.y - s.mean_y, s.projected
     if (outputs := y.shape[1]) > SKETCH:
         mix = np.random.default_rng(0).standard_normal((outputs, SKETCH)) / math.sqrt(outputs)
@@ -135,11 +156,22 @@ def _choose_penalty(
     grid = _penalties(s, statistics.count) if fixed is None else np.array([fixed])
 
     def errors(part: slice) -> np.ndarray:
-        return np.square(_left_out(s, statistics.count, grid[part], y, projected)).mean(axis=(0, 2))
+        return np.square(_left_out(s, statistics.count, grid[part], y, projected)).mean(axis=2).T
 
     found = np.concatenate(backend.map_host(errors, slices(len(grid), 20)))
-    best = np.argmax(found <= found.min() * (1 + 1e-4))  # of equals, the largest penalty
-    return float(grid[best]), float(found[best])
+    means = found.mean(axis=1)
+    # The error may dip again at a tiny penalty by luck, so a later dip must clearly beat the first.
+    first = int(np.argmax(np.diff(means, append=np.inf) > -1e-4 * means))
+    best = int(np.argmin(means))
+    if not clearly_lower(found[best], found[first]):
+        best = first
+    return float(grid[best]), found[best]
+
+
+def clearly_lower(errors: np.ndarray, others: np.ndarray, sigmas: float = 1.0) -> bool:
+    """Whether the same rows' errors are lower by more than `sigmas` standard errors."""
+    gain = others - errors
+    return bool(gain.mean() > sigmas * gain.std() / math.sqrt(len(gain)))
 
 
 def _penalties(s: Spectrum, count: int) -> np.ndarray:
