@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from . import ridge
+from . import ridge, threads
 from .backend import Backend
 from .config import MAX_DIM, MIN_DIM, CascadeConfig, ReadoutConfig, ReservoirConfig
 from .ridge_statistics import KEPT_ROWS, Statistics
@@ -26,7 +26,6 @@ BASE = CascadeConfig(
     dim=MAX_DIM,
     input="table",
     T=6,
-    reservoir=ReservoirConfig(spectral_radius=0.9),
     readout=ReadoutConfig(method="ridge"),
 )
 MARGIN = 0.003  # a difference in left-out error that is too small to act on
@@ -43,10 +42,12 @@ class Gains:
     constants: float
     radius: float
     readout: float = 1.0
+    spectral_radius: float = 0.9
 
 
 BYPASS, ROUND_BYPASS = Gains(0, 0, 0, 0, 0), Gains(0, 0, 0, 0, 0.05)
-NEAR_LINEAR = Gains(0.03, 1, 0.5, 0, 0)
+# Its orbit forgets the initial delay line, which would bend it.
+NEAR_LINEAR = Gains(0.003, 1, 0, 0, 0, readout=100, spectral_radius=0.3)
 LADDER = (
     Gains(0.1, 2.5, 1.5, 0.1, 0.03),
     Gains(0.1, 10, 2, 0.1, 0.03),
@@ -76,7 +77,7 @@ def choose(
     """The config that does best on the sample. What `settings` fixes stays as it is."""
     table = _Table(survey.moments.count, max(1, int(survey.moments.varies.sum())), settings)
     if y is None:
-        return table.config(MIDDLE, 10)
+        return unclamped(table.config(MIDDLE, 10), settings)
     z = standardise(survey.x, survey.moments.mean, column_scale(survey.moments))
     readout = with_task(fixed(settings).readout, y, classes, (z, survey.y))
     _, coding = choose_coding(readout, y, classes, standardise=True)
@@ -86,6 +87,11 @@ def choose(
     else:
         config = table.config(gains, dim)
     return config.replace(readout={"task": readout.task})
+
+
+def unclamped(config: CascadeConfig, settings: Settings) -> CascadeConfig:
+    """For when the rows seen so far say little about the range of those to come."""
+    return config.replace(table={"clamp": fixed(settings).table.clamp})
 
 
 def _bits(size: float) -> int:
@@ -103,14 +109,16 @@ class _Table:
         """These gains on a cube of `dim`, or larger if the columns need it, under the settings."""
         bypass = fixed(self.settings).stages == "bypass" or not gains.transit
         dim = self._dim(dim, bypass)
-        chosen = BASE.replace(dim=dim, table={"constants": gains.constants, "radius": gains.radius})
+        # Past the last training value, a curve can swing anywhere. A line is safe to follow.
+        table = {"constants": gains.constants, "radius": gains.radius, "clamp": gains in LADDER}
+        chosen = BASE.replace(dim=dim, table=table)
         if bypass:
             return chosen.replace(**{"stages": "bypass", **self.settings})
         return chosen.replace(
             interstage_scale=gains.interstage,
             readout_scale=gains.readout,
             exciter={"input_scaling": gains.transit, "weight_scaling": round(1.5 / dim**0.5, 2)},
-            reservoir={"bias_scaling": gains.bias},
+            reservoir={"bias_scaling": gains.bias, "spectral_radius": gains.spectral_radius},
         ).replace(**self.settings)
 
     def cnn_config(self, gains: Gains, noise: float) -> CascadeConfig:
@@ -187,7 +195,8 @@ class _Search:
         rows = slice(0, min(SAMPLE_VALUES // size, KEPT_ROWS if size <= 1024 else 2048))
         host, y = Backend(), self.coding.matrix(self.survey.y[rows])
         samples = [Statistics.of(host, self._features(config, rows), y, 0) for config in configs]
-        errors = self.backend.map_host(lambda s: ridge.solve(host, self.readout, s).errors, samples)
+        solve, slow = functools.partial(ridge.solve, host, self.readout), size > ridge.SLOW_SIZE
+        errors = threads.run(lambda s: solve(s).errors, samples, self.backend.threads, slow)
         return dict(zip(configs.values(), errors, strict=True))
 
     def _features(self, config: CascadeConfig, rows: slice) -> np.ndarray:

@@ -132,7 +132,7 @@ class Cascade:
         rows, parts = lazy.any_rows(X, self._choice.get()), self._parts
         y = paired_targets(rows, y, self._choice.get())
         if parts is None or parts.readout.trained is None:
-            parts = self._fresh(rows, y, classes)
+            parts = self._fresh(rows, y, classes, whole=False)
         features = self._features(parts, rows)
         parts.readout.partial_fit(features, y, classes=classes, learning_rate=learning_rate)
         self._parts = parts
@@ -226,8 +226,8 @@ class Cascade:
         readout = model_file.readout_for(config, self._choice.name, self._choice.threads)
         return Parts(stages or FrozenStages(config), readout)
 
-    def _fresh(self, rows: Rows, y: Any, classes: Any = None) -> Parts:
-        """Everything but the readout's training, for these samples."""
+    def _fresh(self, rows: Rows, y: Any, classes: Any = None, whole: bool = True) -> Parts:
+        """Everything but the readout's training, for these samples: the `whole` set, or a batch."""
         backend, encoder = self._choice.get(), None
         if self._automatic:
             stages = FrozenStages(auto.planned(rows.count, rows.width, self._settings))
@@ -237,7 +237,10 @@ class Cascade:
         if stages.config.input == "table":
             survey = Survey.of(rows, np.broadcast_to(0, rows.count) if y is None else y, backend)
             if self._automatic:
-                stages = auto.stages_for(auto.choose(survey, y, classes, self._settings, backend))
+                config = auto.choose(survey, y, classes, self._settings, backend)
+                stages = auto.stages_for(
+                    config if whole else auto.unclamped(config, self._settings)
+                )
             encoder = TableEncoder.fit(survey, stages.config)
         parts = replace(self._new(stages.config, stages), encoder=encoder, columns=rows.columns)
         if y is not None:

@@ -45,12 +45,13 @@ class ReservoirConfig(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class TableConfig(Settings):
-    """For `input="table"`: the shares of the vertices that hold something other than a column."""
+    """How a row becomes a field, when `input` is "table"."""
 
     _prefix = "table."
 
-    constants: float = setting(0.1, number, 0, 0.7)  # the value 1
-    radius: float = setting(0.03, number, 0, 0.2)  # the row's distance from the mean row
+    constants: float = setting(0.1, number, 0, 0.7)  # the share of vertices that hold 1
+    radius: float = setting(0.03, number, 0, 0.2)  # and that hold the distance from the mean row
+    clamp: bool = setting(False, flag)  # hold each column to its range in training
 
 
 def _layer(name: str, layer: Any) -> Layer:

@@ -159,7 +159,9 @@ def _encoder(config: CascadeConfig, arrays: Arrays) -> TableEncoder:
     if column.min() < 0 or column.max() > width + 1:
         raise ValueError("its table layout is out of range")
     radius = _array(arrays, "table.radius", "f", (2,))
-    return TableEncoder(mean, scale, radius, column, _array(arrays, "table.gain", "f", (config.N,)))
+    bounds = _array(arrays, "table.bounds", "f", (2, width))
+    gain = _array(arrays, "table.gain", "f", (config.N,)).astype(np.float32)
+    return TableEncoder(mean, scale, bounds, radius, column, gain)
 
 
 def _statistics(arrays: Arrays, network: Network) -> Statistics:

@@ -27,14 +27,20 @@ class Logits:
 
 
 def calibrate(coefficients: np.ndarray, scores: np.ndarray, one_hot: np.ndarray) -> Logits:
-    """Fit softmax(gain · score + level) to the labels.
+    """The ridge fit as logits. Its centred leave-one-out `scores` are as unsure as new ones."""
+    gain, level, errors = _fit_softmax(scores, one_hot, scores.shape[1])
+    noise = np.square(one_hot - one_hot.mean(axis=0) - scores).mean()
+    return Logits(gain * coefficients, level, gain, noise, errors)
 
-    The scores are centred leave-one-out ones, so they are as unsure as those of new samples.
-    """
+
+def _fit_softmax(
+    scores: np.ndarray, one_hot: np.ndarray, first_gain: float
+) -> tuple[float, np.ndarray, np.ndarray]:
+    """The (gain, level) with which softmax(gain · score + level) fits best, and its errors."""
     count, classes = scores.shape
     scores = np.ascontiguousarray(scores.T)
     # Smoothing keeps the gain finite if no row is wrong.
-    targets = (np.array(one_hot.T, np.float64, order="C") * count + 1) / (count + classes)
+    targets = (np.array(one_hot.T, np.float64, order="C") * count + 1 / classes) / (count + 1)
     prior = targets.mean(axis=1)
     units = 1 / np.sqrt([np.square(scores).sum() / classes + 1e-12, *(count * prior)])
 
@@ -45,11 +51,10 @@ def calibrate(coefficients: np.ndarray, scores: np.ndarray, one_hot: np.ndarray)
         losses, misses = _cross_entropy(logits(x), targets)
         return losses.sum(), np.array([np.vdot(misses, scores), *misses.sum(axis=1)]) * units
 
-    x = minimise(objective, np.array([classes, *np.log(prior)]) / units, 1e-6)
+    x = minimise(objective, np.array([first_gain, *np.log(prior)]) / units, 1e-6)
     if x[0] <= 0:  # the scores say nothing
         x = np.array([0, *np.log(prior)]) / units
-    gain, noise = x[0] * units[0], np.square(targets - prior[:, None] - scores).mean()
-    return Logits(gain * coefficients, (x * units)[1:], gain, noise, _brier(logits(x), one_hot.T))
+    return x[0] * units[0], (x * units)[1:], _brier(logits(x), one_hot.T)
 
 
 def refine(
@@ -78,13 +83,14 @@ def refine(
     penalties = np.array([penalty / (ridge.gain**2 * max(ridge.noise, 1e-12))] * axes + [0.01])
     curvature = max(ridge.errors.mean() / len(targets), 1e-3)
     weights = _logistic(design, targets, fold != np.arange(FOLDS)[:, None], penalties, curvature)
-    errors = _brier((weights @ design)[fold, :, np.arange(count)].T, targets)
+    held_out = (weights @ design)[fold, :, np.arange(count)]
+    gain, level, errors = _fit_softmax(held_out, one_hot, 1)
     if errors.mean() >= rival.errors.mean():
         return rival
-    final = _logistic(design, targets, np.ones((1, count)), penalties, curvature)[0]
+    final = gain * _logistic(design, targets, np.ones((1, count)), penalties, curvature)[0]
     coefficients = np.zeros_like(ridge.coefficients)
     coefficients[used] = final[:, :-1].T
-    return Logits(coefficients, final[:, -1], ridge.gain, ridge.noise, errors)
+    return Logits(coefficients, final[:, -1] + level, ridge.gain, ridge.noise, errors)
 
 
 def _logistic(

@@ -1,12 +1,13 @@
 """The ridge readout: a linear head in closed form, its penalty chosen by leave-one-out error."""
 
 import math
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from . import probabilities
+from . import probabilities, threads
 from .backend import Backend, slices
 from .config import ReadoutConfig
 from .network import Network
@@ -15,6 +16,7 @@ from .ridge_statistics import TILE, Statistics
 from .spec.layers import HEAD, Architecture
 
 NOISE = 3e-5  # detail below this share of the features' size is too near float32 rounding to use
+SLOW_SIZE = 1024  # a larger eigenproblem can take a good part of a second
 SKETCH = 16  # with more outputs than this, the penalty is chosen on random mixtures of them
 
 
@@ -77,7 +79,9 @@ def solve(backend: Backend, config: ReadoutConfig, statistics: Statistics) -> So
 
 def _calibrated(s: Spectrum, statistics: Statistics, penalty: float) -> Logits:
     y = statistics.y - s.mean_y
-    scores = y - _left_out(s, statistics.count, np.array([penalty]), y, s.projected)[:, 0]
+    misses = _left_out(s, statistics.count, np.array([penalty]), y, s.projected)[:, 0]
+    # Leaving a row out also moves the mean away from its class, which a new row would not do.
+    scores = y - misses * (1 - 1 / statistics.count)
     return probabilities.calibrate(s.coefficients(penalty), scores, statistics.y)
 
 
@@ -98,7 +102,7 @@ def _classifier(
 
 def _primal(backend: Backend, statistics: Statistics) -> Spectrum:
     sums = statistics.summed(backend)
-    values, axes = _eigen(sums.xx)
+    values, axes = _eigen(len(sums.xx), lambda: sums.xx)
     rows = _product(backend, statistics.x - sums.mean_x, axes)
     projected = _product(backend, axes.T, sums.xy)
     return Spectrum(
@@ -110,7 +114,7 @@ def _dual(backend: Backend, statistics: Statistics) -> Spectrum:
     """With fewer samples than features, x xᵀ is smaller than xᵀx and has the same eigenvalues."""
     mean_x, mean_y = (a.mean(axis=0, dtype=np.float64) for a in (statistics.x, statistics.y))
     x = statistics.x - mean_x
-    values, vectors = _eigen(x @ x.T)
+    values, vectors = _eigen(len(x), lambda: x @ x.T)
     rows = vectors * np.sqrt(values)
 
     def weights(coefficients: np.ndarray) -> np.ndarray:
@@ -120,8 +124,10 @@ def _dual(backend: Backend, statistics: Statistics) -> Spectrum:
     return Spectrum(values, rows, projected, mean_x, mean_y, weights)
 
 
-def _eigen(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    values, vectors = np.linalg.eigh(gram)
+def _eigen(size: int, gram: Callable[[], np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """A long one runs on a helper thread, which leaves the main one free to hear Ctrl-C."""
+    slow = size > SLOW_SIZE and threading.current_thread() is threading.main_thread()
+    [(values, vectors)] = threads.run(lambda make: np.linalg.eigh(make()), [gram], 1, slow)
     real = values > values[-1] * 1e-13  # the rest is rounding
     return values[real], vectors[:, real]
 

@@ -21,12 +21,14 @@ SPARSE_SPAN = 4  # a mostly zero column spans at most this many units
 class TableEncoder:
     """field[v] = gain[v] · Σ_layer source[column[layer, v]]
 
-    The sources are z = (row − mean) · scale, then a constant 1, then the row's standardised
-    radius: (√Σ z² − radius[0]) · radius[1]. There is one layer unless columns outnumber vertices.
+    The sources are z = (row − mean) · scale, held within `bounds`; then a constant 1; then the
+    row's radius, (√Σ z² − radius[0]) · radius[1]. There is one layer, unless the columns outnumber
+    the vertices.
     """
 
     mean: np.ndarray  # (width,)
     scale: np.ndarray  # (width,); 0 for a column that never varied
+    bounds: np.ndarray  # (2, width)
     radius: np.ndarray  # (2,)
     column: np.ndarray  # (layers, N)
     gain: np.ndarray  # (N,)
@@ -34,10 +36,12 @@ class TableEncoder:
     @classmethod
     def fit(cls, survey: Survey, config: CascadeConfig) -> "TableEncoder":
         mean, scale = survey.moments.mean, column_scale(survey.moments)
+        seen = standardise(np.stack([survey.moments.low, survey.moments.high]), mean, scale)
+        bounds = seen if config.table.clamp else np.full_like(seen, LIMIT) * [[-1], [1]]
         radii = _radii(standardise(survey.x, mean, scale))
         spread = radii.std()
         radius = np.array([radii.mean(), 1 / spread if spread > 1e-6 else 0.0])
-        return cls(mean, scale, radius, *_layout(config, scale))
+        return cls(mean, scale, bounds, radius, *_layout(config, scale))
 
     @property
     def width(self) -> int:
@@ -46,10 +50,10 @@ class TableEncoder:
     def fields(self, rows: Rows, backend: Backend) -> Rows:
         xp, (centre, unit) = backend.xp, self.radius.tolist()
         mean, scale, gain = map(backend.asarray, (self.mean, self.scale, self.gain))
-        column = backend.asarray(self.column.ravel())
+        low, high, column = map(backend.asarray, (*self.bounds, self.column.ravel()))
 
         def encode(chunk: Array) -> Array:
-            z = standardise(backend.asarray(chunk, xp.float64), mean, scale)
+            z = standardise(backend.asarray(chunk, xp.float64), mean, scale, low, high)
             radius = (_radii(z) - centre) * unit
             sources = xp.astype(xp.concat([z, xp.ones_like(radius), radius], axis=1), xp.float32)
             fields = xp.take(sources, column, axis=1)
@@ -68,10 +72,12 @@ def column_scale(moments: Moments) -> np.ndarray:
     return moments.varies / np.maximum(moments.deviation, least)
 
 
-def standardise(x: Array, mean: Array, scale: Array) -> Array:
+def standardise(
+    x: Array, mean: Array, scale: Array, low: Array = -LIMIT, high: Array = LIMIT
+) -> Array:
     xp = array_namespace(x)
     with np.errstate(over="ignore"):
-        return xp.minimum(xp.maximum((x - mean) * scale, -LIMIT), LIMIT)
+        return xp.minimum(xp.maximum((x - mean) * scale, low), high)
 
 
 def _radii(z: Array) -> Array:

@@ -169,12 +169,15 @@ def guess_task(y: Any, sample: Sample | None = None) -> Task:
     if tally is None or 2 * len(tally[0]) > max(len(y), 4):
         return "regression"
     values, counts = tally
-    even = counts.min() >= max(2, counts.max() / 20)  # counts and prices have thin tails
+    even = counts.min() >= max(2, counts.max() / 4)
     if len(values) <= (MAX_GUESSED_CLASSES if even else FEW_GROUPS):
         return "classification"
+    if evidence := sample and task_by_order(sample[0], label_array(sample[1])):
+        return evidence
     numbered = values[0] in (0, 1) and values[-1] == int(values[0]) + len(values) - 1
-    evidence = sample and task_by_order(sample[0], label_array(sample[1]))
-    return evidence or ("classification" if even and numbered else "regression")
+    thin_tail = not even and counts.min() < 5  # as counts and prices have
+    names = not thin_tail and (numbered or len(values) <= MAX_GUESSED_CLASSES)
+    return "classification" if names else "regression"
 
 
 def _tally(first: int, y: np.ndarray) -> Tally:
