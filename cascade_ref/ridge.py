@@ -96,6 +96,9 @@ def _classifier(
         if other.errors.mean() >= best.errors.mean():
             break
         best, chosen = other, larger
+    kept = statistics.y.sum(axis=0)
+    if ((kept < probabilities.FOLDS) & (kept + 0.5 < s.mean_y * statistics.count)).any():
+        return best, chosen  # a logistic fit sees the kept rows alone, and would lose a rare class
     refined = probabilities.refine(first, s.rows, s.values, statistics.y, penalty, best)
     return refined, chosen if refined is best else penalty
 

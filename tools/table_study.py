@@ -1,12 +1,15 @@
 """Score `Cascade()` on tables, beside its bypass arm, a linear model and an RBF SVM.
 
     python tools/table_study.py [--set public|tuning|fresh|large] [--only WORD] [--method cnn]
+    python tools/table_study.py --cost COPIES
 
 Every arm sees the same five folds. The automatic settings were tuned on the tuning set alone.
 The public tables ship with scikit-learn, whose documentation credits their authors.
 """
 
 import argparse
+import resource
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeAlias
@@ -181,13 +184,30 @@ def compare(X: np.ndarray, y: np.ndarray, method: str = "ridge", folds: int = 5)
     return result
 
 
+def cost(copies: int) -> str:
+    """The time and peak memory of a warm fit to `copies` of digits, each but one with noise."""
+    X, y = datasets.load_digits(return_X_y=True)
+    Cascade().fit(X, y)
+    rng = np.random.default_rng(0)
+    X = np.concatenate([X, *(X + rng.normal(0, 2, X.shape) * (X > 0) for _ in range(copies - 1))])
+    wall, cpu = time.perf_counter(), time.process_time()
+    model = Cascade().fit(X, np.tile(y, copies))
+    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6  # Linux counts KiB
+    return f"{len(X):,} rows, {model}: {wall:.2f} s, {cpu:.2f} s of CPU, peak {peak:.0f} MB"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=(__doc__ or "").splitlines()[0])
     parser.add_argument("--set", default="public", choices=("public", "tuning", "fresh", "large"))
     parser.add_argument("--only", default="", help="tables whose name holds this text")
     parser.add_argument("--method", default="ridge", choices=("ridge", "cnn"))
     parser.add_argument("--folds", type=int, default=5, choices=range(1, 6), help="folds to run")
+    parser.add_argument("--cost", type=int, metavar="COPIES", help="time a fit to copies of digits")
     arguments = parser.parse_args()
+    if arguments.cost:
+        print(cost(arguments.cost))
+        return
     print("| table | size | linear | SVM | bypass | cascade | log loss | calibration error |")
     print("|---" * 8 + "|")
     for name, make in tables(arguments.set).items():

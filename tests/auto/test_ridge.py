@@ -65,3 +65,12 @@ def test_the_weights_are_an_ordinary_cnn(curved):
     readout = Readout(cnn, dim=model.config.dim).initialise(model.readout.weights)
     found = readout.predict_proba(model.transform(X))
     np.testing.assert_allclose(found, model.predict_proba(X), atol=1e-3)
+
+
+def test_a_class_that_the_kept_rows_miss_is_still_learnt(rng):
+    X = rng.normal(size=(3 * KEPT_ROWS, 8)).astype(np.float32)
+    y = (X[:, 0] > 0).astype(int)
+    rare = np.setdiff1d(np.arange(len(X)), Statistics.of(Backend(), X, X, 0).numbers)[:9]
+    X[:, 7], X[rare, 7], y[rare] = 0, 5, 2
+    readout = Readout(ReadoutConfig(method="ridge"), dim=3).fit(X, y)
+    assert (readout.predict(X[rare]) == 2).all()
