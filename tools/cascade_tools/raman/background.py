@@ -32,8 +32,8 @@ def likeliest_sizes(
     """The deviations of the waves under which the rows of `data` are most probable.
 
     Data and design are in units of the noise. The design's first WAVES rows are the waves; the
-    others are integrated out, under zero-mean priors with the given precisions. Each degree of freedom
-    that the waves use costs `toll` in χ².
+    others are integrated out, under zero-mean priors with the given precisions. Each degree of
+    freedom that the waves use costs `toll` in χ².
     """
     gram, moments = design @ design.T, design @ data.T
     others = gram[WAVES:, WAVES:] + np.diag(precision)

@@ -31,7 +31,7 @@ class File:
         self.baselines = np.full(self.spectra.shape, np.nan)
         self.material = np.full(len(self.spectra), -1)
 
-    def label(self, row: int) -> str:
+    def label(self, row: int | np.integer) -> str:
         return f"{self.path}: {self.names[row]}" if len(self.names) > 1 else str(self.path)
 
 

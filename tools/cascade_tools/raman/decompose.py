@@ -13,14 +13,25 @@ from scipy import ndimage, sparse
 from cascade_ref.rows import Progress
 
 from . import background, shapes
-from .fitting import USUAL_TAIL, Decomposition, Problem, prices, pruned, refined, retuned, score
-from .grid import MAD, noise_level
+from .fitting import (
+    TOLL,
+    USUAL_TAIL,
+    Decomposition,
+    Problem,
+    prices,
+    pruned,
+    refined,
+    retuned,
+    score,
+)
+from .grid import MAD, noise_excess, noise_level
 from .shapes import CENTRE, HEIGHT, PARAMETERS, TAIL, WIDTH
 
 MAX_BANDS = 90
 STIFF_ROUNDS, ROUNDS, RIVAL_ROUNDS = 3, 11, 4
-RIVALS = (0.02, 0.008)  # half widths: the search starts again without the bands wider than each
-FAINT = 1
+# The search starts again without the bands that may be background in disguise: those past a half
+# width, and those that at this width would be fainter than a share of the tallest.
+RIVALS = ((0.02, 0), (0.008, 0.03))
 NOISE_FLOOR = 1e-4  # of the spectrum's range
 EDGE_ZONE = 0.1  # filter edges lie this near an end
 EDGE_SIGNIFICANCE = 9  # standard errors
@@ -30,31 +41,29 @@ def decompose(
     t: np.ndarray, y: np.ndarray, known: np.ndarray, widest: float, progress: Progress | None
 ) -> Decomposition:
     """`y` spans about 1. `known` is a table of bands to start from; `widest` is a half width."""
-    report, steps = progress or (lambda done, total: None), 2 + len(RIVALS)
+    report, steps = progress or (lambda done, total: None), 3 + len(RIVALS)
     report(0, steps)
     white, trials = _point_noise(y), _Trials.of(t, widest)
-    sharp = ndimage.white_tophat(ndimage.uniform_filter1d(y, 3), max(len(y) // 12, 3))
+    sharp = ndimage.white_tophat(ndimage.uniform_filter1d(y, 3), max(int(2.4 * widest * len(y)), 3))
     # A stiff background at first, or it would take the broad bands before they were found.
     stiff = 0.1 * background.wave_sizes(0.25, 30)
-    state = Decomposition(t, y, white, sharp, known, len(known), widest, np.empty((0, 2)), stiff)
+    state = Decomposition(t, y, white, sharp, known, known, widest, np.empty((0, 2)), stiff)
     state = _with_edges(refined(state, 8))
     for _ in range(STIFF_ROUNDS):
         state = _renoised(state, white)
         state = pruned(_extended(state, trials.best(state)))
     report(1, steps)
     state = _grown(state, trials, ROUNDS, white)
-    for done, cap in enumerate(RIVALS, 2):
+    for done, (cap, faint) in enumerate(RIVALS, 2):
         report(done, steps)
-        kept = state.bands[:, WIDTH] < np.log(cap)
-        if FAINT and cap == RIVALS[-1]:
-            kept &= (
-                state.bands[:, HEIGHT]
-                > 0.03 * state.bands[:, HEIGHT].max(initial=0) * np.exp(state.bands[:, WIDTH]) / cap
-            )
-        kept[: state.known] = True
+        heights, widths = state.bands[:, HEIGHT], np.exp(state.bands[:, WIDTH]) / cap
+        kept = (widths < 1) & (heights >= faint * widths * heights.max(initial=0))
+        kept[: len(known)] = True
         if not kept.all():
             rival = retuned(replace(state, bands=state.bands[kept]))
             state = min(state, _grown(rival, trials, RIVAL_ROUNDS), key=score)
+    report(steps - 1, steps)
+    state = min(state, _stiffened(state, trials), key=score)
     state = retuned(refined(pruned(state), 10))
     report(steps, steps)
     return state
@@ -111,6 +120,17 @@ def _grown(
     return retuned(refined(state, 8))
 
 
+def _stiffened(state: Decomposition, trials: _Trials) -> Decomposition:
+    """Start again from a stiffer background, in case it has taken what were bands."""
+    rival = retuned(state, 20 * TOLL)
+    if np.array_equal(rival.sizes, state.sizes):
+        return state
+    for _ in range(STIFF_ROUNDS):
+        rival = refined(rival, 5)
+        rival = pruned(_extended(rival, trials.best(rival)))
+    return _grown(rival, trials, 2)
+
+
 def _significance(problem: Problem, curves: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
     """The height that each curve would take if it were added, and that over its standard error."""
     misfit = problem.unexplained()
@@ -125,9 +145,13 @@ def _with_edges(state: Decomposition) -> Decomposition:
     """Look afresh, near each end, for a step beyond which the light is blocked."""
     t, step = state.t, np.diff(state.t).mean()
     problem = Problem(replace(state, edges=np.empty((0, 2))))
-    level, edges = ndimage.median_filter(state.y, 5), []
+    smooth, edges = ndimage.median_filter(state.y, 5), []
     for sign, depth in ((1, t), (-1, 1 - t)):
         near = np.flatnonzero(depth < EDGE_ZONE)
+        floors = [
+            smooth[np.abs(depth - d) <= max(0.05, np.diff(t).max())].min() for d in (0.15, 0.25)
+        ]
+        level = smooth + depth * max(floors[0] - floors[1], 0) / 0.1  # as if it did not fall inward
         # Unlike the flank of a band, an edge leads to a level that lasts.
         inward = depth - depth[near, None]
         lit = np.where((inward > 0.015) & (inward < 0.12), level, np.inf).min(axis=1)
@@ -144,14 +168,15 @@ def _with_edges(state: Decomposition) -> Decomposition:
 
 def _point_noise(y: np.ndarray) -> np.ndarray:
     """Noise grows with the light, so it is measured locally, within limits that bands obey."""
-    overall = max(noise_level(y[None])[0], NOISE_FLOOR)
+    excess = noise_excess(y[None])
+    overall = max(excess * noise_level(y[None])[0], NOISE_FLOOR)
     steps, window = np.pad(np.abs(np.diff(y, 3)), (2, 1), mode="edge"), max(len(y) // 6, 7)
     local = ndimage.gaussian_filter1d(ndimage.median_filter(steps, window), window / 4)
-    return np.clip(MAD * local / np.sqrt(20), 0.5 * overall, 3 * overall)
+    return np.clip(excess * MAD * local / np.sqrt(20), 0.5 * overall, 3 * overall)
 
 
 def _renoised(state: Decomposition, white: np.ndarray) -> Decomposition:
-    """Smoothed or patterned noise is larger than its differences say; the misfit shows by what."""
+    """Patterned noise is larger than its differences say; the misfit shows by what."""
     problem = Problem(replace(state, sizes=background.wave_sizes(0.06, 2.5), noise=white))
     blurred = 2 * ndimage.uniform_filter1d(problem.unexplained(), 4)  # as large, if it is white
     return replace(state, noise=white * np.clip(MAD * np.median(np.abs(blurred)), 1, 4))

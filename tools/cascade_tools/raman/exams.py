@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from .peers import Peer, best_peer
 from .synthetic import FAMILIES, SHAPES, Sample, Substance, random_substance, rmse
 
 SPECTRA, FRESH, ALONE = 32, 100, 2  # for each material: to train on, to test on, and singly
+TRIALS = ("background", "background and bands")
 Result = dict[str, Any]
 
 
@@ -77,26 +79,33 @@ def _verdicts(model: BaselineModel, sample: Sample) -> Result:
 
 
 def measured(axis: np.ndarray, spectrum: np.ndarray, seed: int, **options: Any) -> Result:
-    """Add known backgrounds to a real spectrum, and see how well the baseline follows.
+    """Add a known background to a real spectrum, and see how well the baseline follows.
 
     Its own baseline is unknown, so this scores baseline(spectrum + added) − baseline(spectrum)
-    against what was added, in percent of that background's range.
+    against the background, in percent of its range. A baseline that followed everything would be
+    perfect at that, so the second trial adds three bands as well, which it must not follow.
     """
     rng, t = np.random.default_rng([4, seed]), (axis - axis.min()) / np.ptp(axis)
-    families = [list(FAMILIES.values())[(2 * seed + i) % len(FAMILIES)] for i in range(2)]
     height = float(np.ptp(np.quantile(spectrum, [0.01, 0.99]))) or 1.0
-    curves = [family(t, rng) for family in families]
-    added = np.array([height * (curve - curve.min()) / np.ptp(curve) for curve in curves])
-    spectra = np.vstack([spectrum, spectrum + added])
+    curve = list(FAMILIES.values())[seed % len(FAMILIES)](t, rng)
+    added = height * (curve - curve.min()) / np.ptp(curve)
+    centres, half_widths = rng.uniform((0.15, 0.003), (0.9, 0.012), (3, 2)).T
+    bands = 0.5 * height * SHAPES["voigt"]((t[:, None] - centres) / half_widths).sum(axis=1)
+    spectra = spectrum + np.array([0 * added, added, added + bands])
+    ours = np.array([_own_baseline(axis, row, options) for row in spectra])
+    theirs: dict[str, np.ndarray] = {}
 
-    def error(baselines: np.ndarray) -> float:
-        return 100 * rmse(baselines[1:] - baselines[0], added) / height
+    def error(baselines: np.ndarray, trial: int) -> float:
+        return 100 * rmse(baselines[trial] - baselines[0], added) / height
 
-    peer, peer_error = best_peer(len(axis), lambda peer, _: error(peer.baselines(axis, spectra)))
-    usual = Peer("arpls", {"lam": 1e5 * (len(axis) / 1000) ** 4})
-    return {
-        "cascade": error(np.array([_own_baseline(axis, row, options) for row in spectra])),
-        "arpls": error(usual.baselines(axis, spectra)),
-        "peer": peer_error,
-        "peer_setting": str(peer),
-    }
+    def peer_error(trial: int, peer: Peer, _: slice = slice(None)) -> float:
+        if str(peer) not in theirs:
+            theirs[str(peer)] = peer.baselines(axis, spectra)
+        return error(theirs[str(peer)], trial)
+
+    usual, results = Peer("arpls", {"lam": 1e5 * (len(axis) / 1000) ** 4}), {}
+    for trial, name in enumerate(TRIALS, 1):
+        peer, best = best_peer(len(axis), partial(peer_error, trial))
+        scores = {"cascade": error(ours, trial), "arpls": peer_error(trial, usual), "peer": best}
+        results[name] = scores | {"peer_setting": str(peer)}
+    return results

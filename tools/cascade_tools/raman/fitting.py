@@ -11,9 +11,8 @@ from .shapes import CENTRE, HEIGHT, SKEW, TAIL, WIDTH
 
 MISFIT = 0.015  # real bands differ from their fitted shape by about this share of their height
 USUAL_TAIL = 0.6
-HALO = 1.0
 # What each part must explain to be worth having, in χ².
-TOLL = 12  # a degree of freedom of the background
+TOLL = 18  # a degree of freedom of the background
 PRICE, WIDE_PRICE = 12, 40  # any band, and on top of that a wide one
 PEDESTAL = 60  # bands that never fall below their own mean level
 
@@ -25,7 +24,7 @@ class Decomposition:
     noise: np.ndarray  # each point's deviation
     sharp: np.ndarray  # a first guess at the sum of the bands
     bands: np.ndarray  # (bands, PARAMETERS)
-    known: int  # the first bands were given, and are never dropped
+    known: np.ndarray  # the first bands as they were given; they are never dropped
     widest: float  # the limit on a half width
     edges: np.ndarray  # (edges, 2)
     sizes: np.ndarray  # the prior deviations of the background's waves
@@ -38,7 +37,7 @@ class Decomposition:
     def slack(self) -> np.ndarray:
         """How far the bands' shapes, and their tails, may be off at each point."""
         halo = ndimage.gaussian_filter1d(self.sharp, 0.02 * len(self.t))
-        return MISFIT * np.hypot(self.sharp, HALO * halo)
+        return MISFIT * np.hypot(self.sharp, halo)
 
     @property
     def residual(self) -> np.ndarray:
@@ -47,9 +46,9 @@ class Decomposition:
 
     def smooth_terms(self) -> tuple[np.ndarray, np.ndarray]:
         """The background's rows (waves, trends, then edges) and their prior precisions."""
-        rows = np.vstack([background.basis(self.t), shapes.blocked(self.t, self.edges)])
-        free = np.full(len(rows) - background.WAVES, background.FREE)
-        return rows, 1 / np.maximum(np.concatenate([self.sizes, free]), 1e-12) ** 2
+        rows = np.vstack([background.basis(self.t), shapes.edge_terms(self.t, self.edges)])
+        sizes = np.append(np.maximum(self.sizes, 1e-12), [background.FREE] * background.TRENDS)
+        return rows, np.pad(sizes**-2, (0, len(rows) - len(sizes)), constant_values=1)
 
 
 class Problem:
@@ -97,14 +96,16 @@ def steadied(rows: np.ndarray, precision: np.ndarray) -> np.ndarray:
 
 
 def _valleys(state: Decomposition) -> tuple[np.ndarray, np.ndarray]:
-    """Where the bands' sum is lowest in each fifth of the axis, and how hard to pull it down.
+    """Where the bands' sum is lowest within three of the widest bands, and its pull towards 0.
 
     Without this, overlapping bands can stand on a pedestal of any height.
     """
     step = max(len(state.t) // 80, 1)
-    windows = sliding_window_view(state.signal, max(len(state.t) // 5, 2))[::step]
+    length = max(int(min(6 * state.widest, 1) * len(state.t)), 2)
+    windows = sliding_window_view(state.signal, length)[::step]
     lowest = windows.argmin(axis=1) + step * np.arange(len(windows))
-    valleys, counts = np.unique(lowest, return_counts=True)
+    clear = shapes.profiles(state.t[lowest], state.known).sum(axis=0) < 0.01  # of known bands
+    valleys, counts = np.unique(lowest[clear], return_counts=True)
     return valleys, np.sqrt(PEDESTAL * counts / len(lowest)) / np.mean(state.sharp + state.noise)
 
 
@@ -118,12 +119,10 @@ def _band_prior(state: Decomposition) -> tuple[np.ndarray, np.ndarray]:
         mean[:, TAIL] = (say @ bands[:, TAIL] + 0.1 * USUAL_TAIL) / (say.sum() + 0.1)
         mean[:, WIDTH] = np.average(bands[:, WIDTH], weights=np.sqrt(say))
         mean[:, SKEW] = say @ bands[:, SKEW] / (say.sum() + 1)
-        deviation[:, [HEIGHT, WIDTH, SKEW, TAIL]] = DEVS
+        deviation[:, [HEIGHT, WIDTH, SKEW, TAIL]] = 10, 0.7, 0.07, 0.12
         deviation[:, CENTRE] = np.exp(bands[:, WIDTH])
+        mean[: len(state.known), [CENTRE, WIDTH]] = state.known[:, [CENTRE, WIDTH]]
     return mean, deviation**-2
-
-
-DEVS = 10, 0.7, 0.07, 0.12
 
 
 def prices(bands: np.ndarray) -> np.ndarray:
@@ -170,8 +169,8 @@ def _bounds(state: Decomposition) -> tuple[np.ndarray, np.ndarray]:
     narrowest = min(0.4 * np.median(np.diff(state.t)), state.widest)
     low = np.tile([0, -0.02, np.log(narrowest), -0.6, 0], (len(state.bands), 1))
     high = np.tile([np.inf, 1.02, np.log(state.widest), 0.6, 1], (len(state.bands), 1))
-    given = slice(state.known)
-    high[given, WIDTH] = np.maximum(high[given, WIDTH], state.bands[given, WIDTH])
+    given = slice(len(state.known))
+    high[given, WIDTH] = np.maximum(high[given, WIDTH], state.known[:, WIDTH] + 0.3)
     return low, high
 
 
@@ -181,7 +180,7 @@ def pruned(state: Decomposition) -> Decomposition:
     curves = shapes.profiles(problem.t, state.bands) * problem.weight
     covariance = np.linalg.inv(problem.curvature(curves, problem.precision[:, HEIGHT]))
     kept, price = np.ones(len(heights), bool), prices(state.bands)
-    while (open_ := np.flatnonzero(kept)[state.known :]).size:
+    while (open_ := np.flatnonzero(kept)[len(state.known) :]).size:
         worth = heights[open_] / np.sqrt(np.abs(covariance.diagonal() * price)[open_])
         if worth.min() >= 1:
             break
@@ -194,10 +193,10 @@ def pruned(state: Decomposition) -> Decomposition:
     return replace(state, bands=bands[kept])
 
 
-def retuned(state: Decomposition) -> Decomposition:
+def retuned(state: Decomposition, toll: float = TOLL) -> Decomposition:
     """Choose the background's stiffness again, allowing for all that the bands could still do."""
     problem = Problem(state)
     design = np.vstack([problem.smooth, problem.slopes(state.bands)])
     precision = np.append(problem.smooth_precision[background.WAVES :], problem.precision)
     misfit = problem.misfit(state.bands)[None]
-    return replace(state, sizes=background.likeliest_sizes(design, misfit, precision, TOLL))
+    return replace(state, sizes=background.likeliest_sizes(design, misfit, precision, toll))

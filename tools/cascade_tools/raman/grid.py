@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import sparse
 
 MIN_POINTS = 8
@@ -65,6 +66,26 @@ def noise_level(rows: np.ndarray) -> np.ndarray:
     steps = np.abs(np.diff(rows, 3, axis=1))
     rank = 2 * steps.shape[1] // 3  # above the median, which is 0 for sparse whole counts
     return np.partition(steps, rank, axis=1)[:, rank] / (0.967 * np.sqrt(20))
+
+
+def noise_excess(rows: np.ndarray) -> float:
+    """How much larger the noise is over several points than `noise_level` says: 1 if it is white.
+
+    Smoothing and interpolation make it so. Bands would too, so the quietest stretch decides.
+    """
+    lag = min(6, rows.shape[1] // 120)
+    if lag < 2:
+        return 1.0
+    fine = np.abs(np.diff(rows, 3, axis=1))
+    coarse = sliding_window_view(rows, lag, axis=1).sum(axis=2) / np.sqrt(lag)
+    for _ in range(3):
+        coarse = coarse[:, lag:] - coarse[:, :-lag]
+    fine, coarse = (
+        np.array([np.median(part, axis=1) for part in np.array_split(np.abs(steps), 6, axis=1)])
+        for steps in (fine, coarse)
+    )
+    ratios = np.divide(coarse, fine, out=np.ones_like(fine), where=fine > 0)
+    return float(np.clip(np.median(ratios[coarse.argmin(axis=0), np.arange(len(rows))]), 1, 50))
 
 
 def despiked(rows: np.ndarray) -> np.ndarray:

@@ -15,9 +15,9 @@ FLOOR = 2e-3  # differences under this share of a spectrum's RMS are allowed, ho
 KIN = 0.5  # the correlation of two spectra's bands, below which they are different materials
 
 
-def _cells(t: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def _cells(t: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     trend, scale = trend_and_scale(t, rows)
-    return apply(pooling(len(t), CELLS), scaled(rows - trend, scale))
+    return apply(pooling(len(t), CELLS), scaled(rows - trend, scale)), scale
 
 
 @dataclass(frozen=True)
@@ -30,17 +30,26 @@ class Likeness:
 
     @classmethod
     def of(cls, t: np.ndarray, training: np.ndarray, real: np.ndarray) -> Self:
-        """The limit leaves room for whatever the typical `real` spectrum has and `training` lacks."""
-        cells = _cells(t, training)
+        """The limit leaves room for what the typical `real` spectrum has and `training` lacks."""
+        cells, _ = _cells(t, training)
         variances, axes = np.linalg.eigh(cells.T @ cells / len(cells))
         likeness = cls(axes.astype(np.float32), np.maximum(variances, 0), LIMIT)
         typical = float(np.median(likeness.distances(t, real)))
         return replace(likeness, limit=max(LIMIT, 1.6 * typical))
 
-    def distances(self, t: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """The Mahalanobis distance per cell, allowing each spectrum its own noise."""
-        cells = _cells(t, rows)
-        allowed = self.variances + noise_level(cells)[:, None] ** 2 + FLOOR**2
+    def distances(
+        self, t: np.ndarray, rows: np.ndarray, source: np.ndarray | None = None
+    ) -> np.ndarray:
+        """The Mahalanobis distance per cell, allowing each spectrum its own noise.
+
+        Interpolation hides noise, so interpolated rows come with their `source`, in axis order.
+        """
+        cells, scale = _cells(t, rows)
+        noise = noise_level(cells)[:, None]
+        if source is not None:
+            pooled = np.sqrt(min(1, cells.shape[1] / source.shape[1]))
+            noise = np.maximum(noise, scaled(pooled * noise_level(source)[:, None], scale))
+        allowed = self.variances + noise**2 + FLOOR**2
         return np.sqrt(np.mean(np.square(cells.astype(np.float32) @ self.axes) / allowed, axis=1))
 
 

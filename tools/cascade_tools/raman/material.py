@@ -5,26 +5,26 @@ from typing import Self
 
 import numpy as np
 from numpy.random import Generator
+from scipy import ndimage
 
 from cascade_ref.rows import Progress
 
 from . import background, shapes
 from .background import WAVES
 from .decompose import NOISE_FLOOR, decompose
-from .fitting import MISFIT, USUAL_TAIL, Decomposition, steadied
-from .grid import noise_level
+from .fitting import MISFIT, TOLL, USUAL_TAIL, Decomposition, steadied
+from .grid import noise_excess, noise_level
 from .shapes import CENTRE, HEIGHT, PARAMETERS, SKEW, TAIL, WIDTH
 
 FITTED = 128  # spectra that are fitted one by one
 VARIANTS = 24  # jittered copies of each band
-SHIFT, STRETCH, LEAN, TAILS = 0.15, 0.08, 0.02, 0.03
-SPREAD = 0.3
-OWN, GP, WIDE = 1.0, 0.6, 1.0
+# How generated bands vary: centre (in half widths), log width, skew, Lorentzian share, log height.
+SHIFT, STRETCH, LEAN, TAILS, SPREAD = 0.15, 0.08, 0.02, 0.03, 0.3
 
 
 @dataclass(frozen=True)
 class Material:
-    """`mean` is the mean spectrum taken apart. The rest has a row for each fitted spectrum."""
+    """`mean` is the mean spectrum taken apart. The next three have a row for each spectrum."""
 
     mean: Decomposition
     heights: np.ndarray  # of each band
@@ -32,6 +32,7 @@ class Material:
     noise: np.ndarray
     sizes: np.ndarray  # the deviations of the backgrounds' waves
     shifts: np.ndarray  # the deviation of each band's centre
+    slack: np.ndarray  # how far the spectra stray from the fitted shapes, at each point
 
     @classmethod
     def of(
@@ -53,7 +54,7 @@ class Material:
         )
         mean = decompose(t, rows.mean(axis=0), table, widest, progress)
         rows = rows[:FITTED]
-        noise = np.maximum(noise_level(rows), NOISE_FLOOR)
+        noise = np.maximum(noise_excess(rows) * noise_level(rows), NOISE_FLOOR)
         return cls(mean, *_fit_each(mean, rows, noise))
 
     def generate(self, count: int, rng: Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -62,12 +63,15 @@ class Material:
         signals = self._bands(like, rng) + rng.normal(0, 0.5, (count, 1)) * self.mean.residual
         profile = self.mean.noise / np.median(self.mean.noise)
         level = self.noise[like, None] * rng.lognormal(0, 0.3, (count, 1)) * profile
-        noise = np.hypot(level, MISFIT * signals) * rng.standard_normal(signals.shape, np.float32)
+        noise = np.hypot(level, self.slack) * rng.standard_normal(signals.shape, np.float32)
         return signals, self._baselines(count, rng), noise
 
     def _bands(self, like: np.ndarray, rng: Generator) -> np.ndarray:
         t, bands = self.mean.t, self.mean.bands
         heights = np.maximum(self.heights[like], 0.1 * bands[:, HEIGHT])
+        # A known band must be allowed for, even if these spectra happen to lack it.
+        absent = np.flatnonzero(bands[: len(self.mean.known), HEIGHT] < 3 * self.noise.mean())
+        heights[:, absent] = rng.uniform(0, heights.max(initial=0), (len(like), len(absent)))
         heights *= rng.lognormal(0, 0.3, (len(like), 1)) * rng.lognormal(0, SPREAD, heights.shape)
         total = np.zeros((len(like), len(t)), np.float32)
         for band, shift, height in zip(bands, self.shifts, heights.T, strict=True):
@@ -84,11 +88,16 @@ class Material:
         """Mixtures of the backgrounds seen, fresh ones as rough, and large smooth ones."""
         rows, _ = self.mean.smooth_terms()
         seen = len(self.terms)
-        terms = OWN * rng.standard_normal((count, seen)) @ self.terms / np.sqrt(seen)
+        terms = rng.standard_normal((count, seen)) @ self.terms / np.sqrt(seen)
         terms[:, WAVES:] *= rng.normal(1, 0.3, (count, len(rows) - WAVES))
-        sizes = np.hypot(GP * self.sizes, WIDE * background.wave_sizes(0.4, 30))
+        sizes = np.hypot(0.6 * self.sizes, background.wave_sizes(0.4, 30))
         terms[:, :WAVES] += sizes * rng.standard_normal((count, WAVES))
         return terms @ rows
+
+
+def roughened(signals: np.ndarray, rng: Generator) -> np.ndarray:
+    """With the errors that resampling, or another day's focus, leaves on a band."""
+    return signals * (1 + 3 * MISFIT * rng.standard_normal(signals.shape, np.float32))
 
 
 def _fit_each(mean: Decomposition, rows: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -98,17 +107,19 @@ def _fit_each(mean: Decomposition, rows: np.ndarray, noise: np.ndarray) -> tuple
     slopes = shapes.slopes(mean.t, bands)[:, [HEIGHT, CENTRE, WIDTH]]
     deviations = [bands[:, HEIGHT] + noise.mean(), 0.5 * half_widths, np.full(count, 0.15)]
     precision = np.concatenate([smooth_precision, np.column_stack(deviations).ravel() ** -2])
+    curves, data = np.vstack([smooth, slopes.reshape(-1, len(mean.t))]), rows - mean.signal
     level = np.sqrt(np.mean(noise**2)) * mean.noise / np.median(mean.noise)
-    weight = 1 / np.hypot(np.maximum(level, mean.noise), MISFIT * mean.signal)
-    design = np.vstack([smooth, slopes.reshape(-1, len(mean.t))]) * weight
-    data = (rows - mean.signal) * weight
-    sizes = background.likeliest_sizes(design, data, precision[WAVES:], EACH_TOLL)
-    sizes = np.maximum(sizes, mean.sizes) if len(rows) > 1 else mean.sizes
-    precision[:WAVES] = np.maximum(sizes, 1e-12) ** -2
-    solved = np.linalg.solve(steadied(design, precision), design @ data.T).T
+    level, slack, sizes = np.maximum(level, mean.noise), MISFIT * mean.signal, mean.sizes
+    for _ in range(2):  # the second time, knowing where the bands fit badly
+        error = np.hypot(level, slack)
+        design, scaled = curves / error, data / error
+        if len(rows) > 1:
+            sizes = background.likeliest_sizes(design, scaled, precision[WAVES:], TOLL / 3)
+        precision[:WAVES] = np.maximum(np.maximum(sizes, mean.sizes), 1e-12) ** -2
+        solved = np.linalg.solve(steadied(design, precision), design @ scaled.T).T
+        misfit = ndimage.gaussian_filter1d(np.mean((data - solved @ curves) ** 2, axis=0), 5)
+        slack = np.maximum(slack, 3 * np.sqrt(np.maximum(misfit - 2 * level**2, 0)))
     terms, changes = solved[:, : len(smooth)], solved[:, len(smooth) :].reshape(len(rows), count, 3)
     shifts = np.hypot(SHIFT * half_widths, np.sqrt(np.mean(changes[..., 1] ** 2, axis=0)))
-    return bands[:, HEIGHT] + changes[..., 0], terms, noise, sizes, shifts
-
-
-EACH_TOLL = 5
+    heights = bands[:, HEIGHT] + changes[..., 0]
+    return heights, terms, noise, precision[:WAVES] ** -0.5, shifts, slack

@@ -17,7 +17,7 @@ from . import storage
 from .coding import Coding, baseline_basis, dim_for
 from .grid import Grid, checked, same_range
 from .likeness import Likeness, commonest_material
-from .material import Material
+from .material import Material, roughened
 from .shapes import CENTRE, WIDTH
 
 # Low gains keep the stages nearly linear: a baseline is a small difference of large values.
@@ -73,7 +73,7 @@ class BaselineModel:
         """
         axis, spectra = checked(axis, spectra)
         grid, rng = Grid.of(axis, POINTS), np.random.default_rng(checks.seed("seed", seed))
-        t, span = grid.positions, np.ptp(axis)
+        t, span = grid.positions, float(np.ptp(axis))
         dim = min(CONFIG.dim, dim_for(len(t)))
         cascade = Cascade(CONFIG.replace(dim=dim, stages=stages), backend=backend, threads=threads)
         widest = WIDEST * span if max_width is None else max_width
@@ -81,12 +81,13 @@ class BaselineModel:
         real = commonest_material(t, grid.values(axis, _spread(spectra, STUDIED)))
         material = Material.of(t, real, _known(bands, grid), widest, progress)
         signals, baselines, noise = material.generate(GENERATED, rng)
-        clean = signals + baselines
-        coding = Coding(t, dim, baseline_basis(t, (clean + noise)[:200], baselines[:200]))
-        cascade.fit(*coding.examples(clean + noise, baselines))
+        rows = signals + baselines + noise
+        coding = Coding(t, dim, baseline_basis(t, rows[:200], baselines[:200]))
+        cascade.fit(*coding.examples(rows, baselines))
+        likeness = Likeness.of(t, roughened(signals, rng) + baselines, real)
         found = material.mean.bands[np.argsort(material.mean.bands[:, CENTRE])]
         table = [axis.min() + span * found[:, CENTRE], 2 * span * np.exp(found[:, WIDTH])]
-        return cls(cascade, grid, coding, Likeness.of(t, clean, real), np.column_stack(table))
+        return cls(cascade, grid, coding, likeness, np.column_stack(table))
 
     @classmethod
     @serial_blas()
@@ -126,7 +127,7 @@ class BaselineModel:
         return cls(cascade, grid, coding, Likeness.of(coding.t, rows, rows), np.empty((0, 2)))
 
     def predict(self, axis: Any, spectra: Any, *, progress: Progress | None = None) -> np.ndarray:
-        """The baselines, in the order and shape of `spectra`. Raises UnlikeError if any is unlike."""
+        """The baselines, in the order and shape of `spectra`; or UnlikeError."""
         baselines, distances = self.assess(axis, spectra, progress=progress)
         if rows := np.flatnonzero(distances > 1).tolist():
             listed = ", ".join(map(str, rows[:10])) + ", …" * (len(rows) > 10)
@@ -154,14 +155,17 @@ class BaselineModel:
                 range(len(spectra)),
             )
         baselines, distances = np.empty(spectra.shape), np.empty(len(spectra))
+        order, resampled = np.argsort(axis), not np.array_equal(np.unique(axis), own)
         for part in slices(len(spectra), BLOCK):
             rows = self.grid.values(axis, spectra[part])
             frame = self.coding.frame(rows)
             outputs = self.cascade.predict(self.coding.fields(rows, *frame))
             baselines[part] = self.grid.restore(axis, self.coding.baselines(outputs, *frame))
-            distances[part] = self.likeness.distances(self.coding.t, rows) / self.likeness.limit
+            source = spectra[part][:, order].astype(float) if resampled else None
+            distances[part] = self.likeness.distances(self.coding.t, rows, source)
             if progress:
                 progress(min(part.stop, len(spectra)), len(spectra))
+        distances /= self.likeness.limit
         if not force:
             baselines[distances > 1] = np.nan
         return baselines.reshape(shape), distances.reshape(shape[:-1])
@@ -196,7 +200,7 @@ def _spread(rows: np.ndarray, most: int) -> np.ndarray:
 
 def _known(bands: Sequence[float | Sequence[float]], grid: Grid) -> np.ndarray:
     """Centres and half widths, as shares of the axis."""
-    low, high = grid.axis[[0, -1]]
+    low, high = grid.axis[[0, -1]].tolist()
     table = np.zeros((len(bands), 2))
     for row, band in zip(table, bands, strict=True):
         values = np.ravel(band).tolist()

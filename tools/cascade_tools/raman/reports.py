@@ -44,7 +44,12 @@ def arms(args: argparse.Namespace) -> Report:
         options = {"method": recipe.partition(",")[0], "epochs": epochs, "stages": arm}
         with epoch_bar(name, epochs) as callback:
             model = BaselineModel.from_labelled(
-                *vars(sample).values(), callback=callback, **options, **_machine(args)
+                sample.axis,
+                sample.spectra,
+                sample.baselines,
+                callback=callback,
+                **options,
+                **_machine(args),
             )
         seconds = time.perf_counter() - start
         errors = [rmse(model.assess(t.axis, t.spectra, force=True)[0], t.baselines) for t in tests]
@@ -154,10 +159,13 @@ def measured(args: argparse.Namespace) -> Report:
             rows.append(exams.measured(axis, values[0], seed, **_machine(args)))
             progress(len(rows), len(spectra))
     names, unit = [Path(path).name for path, *_ in sources], "RMSE, % of the added background"
-    keys = ("cascade", "arpls", "peer")
-    medians = ", ".join(f"{key} {np.median([row[key] for row in rows]):.2f}" for key in keys)
-    text = f"{_comparison(unit, names, rows, keys)}\nmedians: {medians}"
-    return _against_peers(text, names, rows, unit, passed=True)
+    keys, texts = ("cascade", "arpls", "peer"), [unit]
+    for trial in exams.TRIALS:
+        scores = [row[trial] for row in rows]
+        medians = ", ".join(f"{key} {np.median([s[key] for s in scores]):.2f}" for key in keys)
+        texts.append(f"{_comparison(f'adding {trial}', names, scores, keys)}\nmedians: {medians}")
+    report = _against_peers("\n\n".join(texts), names, scores, unit, passed=True)
+    return replace(report, results={"files": names, "cases": rows})
 
 
 def _source(text: str) -> tuple[str, str | None, str | None]:

@@ -34,6 +34,13 @@ def slopes(t: np.ndarray, bands: np.ndarray) -> np.ndarray:
     return np.stack([profile, *columns], axis=1)
 
 
+def edge_terms(t: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """Each step, and what tilts, moves and widens it. Each row has a plausible size."""
+    step, offset = blocked(t, edges), t - edges[:, :1]
+    bump = -0.4 * step * (1 + step)
+    return np.vstack([step, 2 * offset * step, bump, bump * offset / edges[:, 1:]])
+
+
 def blocked(t: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """(edges, points) steps from −1 to 0, as a filter makes. Rows are (centre, signed width)."""
     return 0.5 * (np.tanh((t - edges[:, :1]) / edges[:, 1:]) - 1)

@@ -1,11 +1,21 @@
 """Raman baselines: the five arms on labelled spectra, or `from_spectra` beside pybaselines."""
 
 import argparse
+from typing import Any
 
 from cascade_ref import checks
 
 from ..console import positive
 from .report import Report, add_study_options
+
+
+class _Part(argparse.Action):
+    """Another part has a default folder of its own, so that it leaves the arms' results alone."""
+
+    def __call__(self, parser: Any, args: Any, values: Any, option: str | None = None) -> None:
+        setattr(args, self.dest, values or True)
+        if args.out == parser.get_default("out"):
+            args.out += f"/{self.dest}"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,10 +24,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--epochs", type=positive, help="of the Adam arms (default: 60)")
     parser.add_argument("--seed", type=int, default=0, help="of the generated data (default: 0)")
     part = parser.add_mutually_exclusive_group()
-    text = "in place of the arms, score training without labels on 20 generated materials"
-    part.add_argument("--unlabelled", action="store_true", help=text)
+    text = "in place of the arms, score training without labels on generated materials"
+    part.add_argument("--unlabelled", action=_Part, nargs=0, help=text)
     text = "in place of the arms, add known backgrounds to these spectra; FILE:X:Y picks columns"
-    part.add_argument("--measured", nargs="+", metavar="FILE", help=text)
+    part.add_argument("--measured", action=_Part, nargs="+", metavar="FILE", help=text)
 
 
 def run(args: argparse.Namespace) -> Report:
