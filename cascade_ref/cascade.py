@@ -72,6 +72,10 @@ class Cascade:
         return self._choice.get().name
 
     @property
+    def stages(self) -> FrozenStages:
+        return self._built().stages
+
+    @property
     def readout(self) -> Readout:
         return self._built().readout
 
@@ -90,7 +94,7 @@ class Cascade:
 
     @property
     def realized_spectral_radius(self) -> float | None:
-        calibration = self._built().stages.calibration
+        calibration = self.stages.calibration
         return calibration.realized_radius if calibration else None
 
     @serial_blas()
@@ -232,7 +236,7 @@ class Cascade:
         if self._automatic:
             stages = FrozenStages(auto.planned(rows.count, rows.width, self._settings))
         else:
-            stages = self._built().stages
+            stages = self.stages
         _require_feasible(stages.config, rows, y)
         if stages.config.input == "table":
             survey = Survey.of(rows, np.broadcast_to(0, rows.count) if y is None else y, backend)

@@ -271,7 +271,7 @@ class Cascade:
     def _state(self) -> dict[str, Any]:
         """The original's keys, and the calibration, which it ignores."""
         readout = {"is_trained": self._is_trained, "weights": self._readout.weights.astype(float)}
-        calibration = self._model._built().stages.calibration
+        calibration = self._model.stages.calibration
         assert calibration is not None
         state = {"_version": 1, "ctor": dict(self._keywords), "readout_state": readout}
         return state | {"calibration": asdict(calibration)}
@@ -280,7 +280,7 @@ class Cascade:
         checks.integer("the persistence version", state.get("_version", 0), 0, 1)
         Cascade.__init__(self, **state["ctor"], backend=backend)
         if "calibration" in state:
-            self._model._built().stages.calibration = Calibration(**state["calibration"])
+            self._model.stages.calibration = Calibration(**state["calibration"])
         self._is_trained = bool(state["readout_state"]["is_trained"])
         weights = state["readout_state"]["weights"]
         if self._is_trained:

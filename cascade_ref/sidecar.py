@@ -85,8 +85,9 @@ def interpret(sidecar: Any, **options: Any) -> Readout:
     dialect = "cascade" if name == FORMATS["cascade"] else "hcnn"
     if not isinstance(sidecar["layers"], list):
         checks.refuse("layers", "a list", sidecar["layers"])
+    task: Any = sidecar["task"] or ""  # None would mean "read it off the targets"
     config = ReadoutConfig(
-        task=sidecar["task"] or "",  # None would mean "read it off the targets"
+        task=task,
         num_outputs=sidecar["num_outputs"] or 0,
         layers=tuple(_layer(entry, dialect) for entry in sidecar["layers"]),
         optimiser=sidecar["optimizer"] if dialect == "cascade" else "adam",
