@@ -1,7 +1,7 @@
 """A backend: where arrays live, which kernels run on them, and how work is cut up for them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import array_api_compat.numpy as host_xp
@@ -48,6 +48,12 @@ class Backend:
     def empty(self, shape: tuple[int, ...]) -> Array:
         """An unfilled float32 array where the kernels run."""
         return np.empty(shape, np.float32)
+
+    def copy(self, array: Array) -> Array:
+        """A float32 array of the host or of this backend, in new memory where the kernels run."""
+        new = self.empty(array.shape)
+        new[...] = self.asarray(array)
+        return new
 
     def wait(self) -> None:
         """Finish the queued work, so that arrays that are kept can be read on any stream."""
@@ -133,13 +139,25 @@ class Backend:
 
     def head_block(self, outputs: int, width: int) -> tuple[int, int]:
         """The (rows, columns) of weights that one call of the head's step takes."""
-        rows = min(outputs, 64)
+        rows = min(outputs, 128)
         return rows, max(1024, (1 << 16) // rows // 16 * 16)
 
 
 @dataclass(frozen=True)
 class VectorBackend(Backend):
     """Compiled CPU kernels that take 16 samples at a time and do their own cache blocking."""
+
+    aligned: Callable[..., np.ndarray] = field(kw_only=True)
+
+    def empty(self, shape: tuple[int, ...]) -> Array:
+        return self.aligned(*shape)
+
+    def join(self, parts: list[Array], axis: int = 0) -> Array:
+        if len(parts) == 1:
+            return parts[0]
+        shape = list(parts[0].shape)
+        shape[axis] = sum(part.shape[axis] for part in parts)
+        return np.concatenate(parts, axis, self.aligned(*shape), casting="no")
 
     def stage_rows(self, count: int, size: int, footprint: int, work: int) -> int:
         # At least 50 µs of work, to pay for waking a thread; then sixteen or more shards.

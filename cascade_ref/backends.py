@@ -35,12 +35,12 @@ def _cupy(threads: int) -> Backend:
 
 def _numba(threads: int) -> Backend:
     try:
-        from cascade_numba import KERNELS
+        from cascade_numba import KERNELS, empty
     except ImportError as error:
         raise BackendUnavailableError(
             f"the numba backend cannot run: {error}. Install it with: pip install numba"
         ) from error
-    return VectorBackend("numba", KERNELS, threads)
+    return VectorBackend("numba", KERNELS, threads, aligned=empty)
 
 
 def _numpy(threads: int) -> Backend:

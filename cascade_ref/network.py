@@ -51,8 +51,8 @@ class Network:
         """Every parameter in one flat vector on the host."""
         return np.concatenate([backend.to_host(p).ravel() for p in self.parameters.values()])
 
-    def on(self, backend: Backend, copy: bool = False) -> "Network":
-        """This network with its arrays on `backend`; if `copy`, safe to train."""
+    def on(self, backend: Backend) -> "Network":
+        """A copy of this network, with its arrays on `backend`."""
 
         def move(array: Array) -> Array:
             if not (isinstance(array, np.ndarray) or backend.owns(array)):
@@ -60,8 +60,7 @@ class Network:
                     "this model's weights are on a GPU, which a forked process cannot use: start "
                     "processes with the 'spawn' method, or load a saved copy of the model in each"
                 )
-            array = backend.asarray(array)
-            return backend.xp.asarray(array, copy=True) if copy else array
+            return backend.copy(array)
 
         parameters = {key: move(p) for key, p in self.parameters.items()}
         moments = {key: [move(m) for m in pair] for key, pair in self.moments.items()}
@@ -138,5 +137,6 @@ class Network:
     def _moments(self, backend: Backend, key: Key, step: Step) -> list[Array]:
         if key not in self.moments:
             count = MOMENT_COUNT[step.optimiser]
-            self.moments[key] = [backend.xp.zeros_like(self.parameters[key]) for _ in range(count)]
+            zeros = backend.xp.zeros_like(self.parameters[key])
+            self.moments[key] = [backend.copy(zeros) for _ in range(count)]
         return self.moments[key]

@@ -255,7 +255,7 @@ class Readout:
 
     def _start(self, old: Trained | None, config: ReadoutConfig) -> Network:
         if old:
-            return old.network.on(self.backend, copy=True)
+            return old.network.on(self.backend)
         return Network.initial(self.architecture_for(config), config.seed).on(self.backend)
 
     def _fit_ridge(

@@ -8,7 +8,7 @@ import numpy as np
 
 from . import checks
 from .backend import Backend, slices
-from .spec.arrays import Array, array_namespace
+from .spec.arrays import Array, Namespace, array_namespace
 
 Progress: TypeAlias = Callable[[int, int], None]  # (rows done, rows in all)
 
@@ -101,11 +101,11 @@ def as_fields(rows: Rows, backend: Backend) -> Rows:
 
     def read(part: slice) -> Array:
         values = rows.read(part)
+        if values.dtype == _own_namespace(values).float32:
+            return backend.asarray(values)
         with np.errstate(over="ignore"):
             fields = backend.asarray(values, backend.xp.float32)
-        if "float64" in str(values.dtype):
-            require_finite("X, as float32,", fields, part.start)
-        return fields
+        return require_finite("X, as float32,", fields, part.start)
 
     return replace(rows, read=read)
 
@@ -135,13 +135,18 @@ def numeric_array(name: str, values: Any) -> np.ndarray:
 def require_finite(name: str, values: Array, first_row: int = 0) -> Array:
     if not _is_float(values):
         return values
-    xp = array_namespace(values)
+    xp = _own_namespace(values)
     finite = xp.isfinite(values)
     if not bool(xp.all(finite)):
         row, *rest = (int(axis[0]) for axis in xp.nonzero(~finite))
         place = _place((first_row + row, *rest), None)
         raise ValueError(f"{name} must be finite, but has NaN or infinity{place}")
     return values
+
+
+def _own_namespace(values: Array) -> Namespace:
+    """NumPy's is known without the lookup, which is slow beside the mapping of one small field."""
+    return np if isinstance(values, np.ndarray) else array_namespace(values)
 
 
 def _is_float(values: Array) -> bool:

@@ -34,7 +34,7 @@ class _Workers:
         self.jobs: queue.SimpleQueue[tuple[Future[None], Callable[[], None]]] = queue.SimpleQueue()
         self.count = 0
         self.blas_users = 0
-        self.blas_limit: Any = None
+        self.blas_threads: list[tuple[Any, int]] = []  # what to restore
 
     def start(self, job: Callable[[], None], copies: int) -> list[Future[None]]:
         with self.lock:
@@ -103,25 +103,28 @@ def run(
 
 
 @functools.cache
-def _blas() -> Any:
+def _blas_libraries() -> list[Any]:
     try:
         from threadpoolctl import ThreadpoolController
     except ImportError:  # everything still works, but the last bits follow BLAS's thread count
-        return None
-    return ThreadpoolController().select(user_api="blas")
+        return []
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 @contextlib.contextmanager
 def serial_blas() -> Iterator[None]:
     """Hold BLAS to one thread until the last overlapping caller leaves."""
     with _workers.lock:
-        if _workers.blas_users == 0 and _blas() is not None:
-            _workers.blas_limit = _blas().limit(limits=1)
+        if _workers.blas_users == 0:
+            _workers.blas_threads = [(blas, blas.num_threads) for blas in _blas_libraries()]
+            for blas, _ in _workers.blas_threads:
+                blas.set_num_threads(1)
         _workers.blas_users += 1
     try:
         yield
     finally:
         with _workers.lock:
             _workers.blas_users -= 1
-            if _workers.blas_users == 0 and _workers.blas_limit is not None:
-                _workers.blas_limit.restore_original_limits()
+            if _workers.blas_users == 0:
+                for blas, count in _workers.blas_threads:
+                    blas.set_num_threads(count)

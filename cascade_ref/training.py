@@ -101,8 +101,7 @@ def train(
         if not config.restore_best_epoch:
             best = epoch
         elif best is None or epoch.rank < best.rank:
-            copy = backend.xp.asarray
-            best_parameters = {key: copy(p, copy=True) for key, p in network.parameters.items()}
+            best_parameters = {key: backend.copy(p) for key, p in network.parameters.items()}
             best = epoch
         if callback:
             callback(epoch)

@@ -2,7 +2,10 @@
 
 from cascade_ref.spec.kernels import Kernels
 
-from . import conv, head, optimiser, orbit, pool, transit
+from . import conv, head, head_step, optimiser, orbit, pool, transit
+from .jit import empty
+
+__all__ = ["KERNELS", "empty"]
 
 KERNELS = Kernels(
     transit=transit.transit,
@@ -11,6 +14,7 @@ KERNELS = Kernels(
     conv_backward=conv.conv_backward,
     pool=pool.pool,
     pool_backward=pool.pool_backward,
-    head_step=head.head_step,
+    head=head.head,
+    head_step=head_step.head_step,
     update=optimiser.update,
 )

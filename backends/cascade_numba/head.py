@@ -1,102 +1,68 @@
-"""The head's kernels. A large head is bound by memory, so each reads the weights only once."""
+"""The head's product: samples in the lanes for a large one, and otherwise dot products."""
 
 import math
 
 import numpy as np
 
-from cascade_ref.spec.optimiser import Step
+from .jit import REGISTER, empty, kernel, matrix, scratch
+from .layout import into_lanes
+from .vectors import LANES, Index, Pointer, Sum, constant, loop, tiles
 
-from .jit import empty, kernel, matrix, scratch
-from .optimiser import apply, scalars
-from .vectors import LANES, Index, Int, Pointer, Sum, constant, loop, tiles
-
-TILE = 6  # rows of a product held in registers at once
-BAND = 48  # rows of weights that stay in cache between their update and their second use
+# Tiles that nearly fill the registers: (outputs, vectors of samples), and (outputs, samples).
+LANE_TILE, DOT_TILE = ((8, 3), (6, 4)) if REGISTER == 16 else ((6, 1), (6, 2))
 
 
-def head_step(
-    features: np.ndarray,
-    gradient: np.ndarray,
-    weights: np.ndarray,
-    moments: list[np.ndarray],
-    step: Step,
-) -> np.ndarray:
+def head(features: np.ndarray, weights: np.ndarray) -> np.ndarray:
     (count, size), outputs = features.shape, len(weights)
-    padded = -(-count // TILE) * TILE
-    at_outputs = np.zeros((padded, outputs), np.float32)
-    at_outputs[:count] = gradient
-    at_features = empty(count, size)
-    memory = scratch((2 * padded + BAND) * size + padded * BAND)
-    compiled = _head_step(outputs=outputs, width=math.gcd(size, LANES), optimiser=step.optimiser)
-    state = weights, moments[0], moments[-1]
-    compiled(
-        (matrix(features), at_outputs, *state, scalars(step), at_features, memory, count, size)
-    )
-    return at_features
+    x, w = matrix(features), matrix(weights)
+    group = LANE_TILE[1] * LANES
+    whole = count // group * group if outputs > 64 and size % 8 == 0 else 0
+    y = np.empty((count, outputs), np.float32)
+    if whole:
+        columns = empty(outputs, whole)
+        _in_lanes(outputs=outputs)((x, w, columns, scratch(group * size), whole, size))
+        y[:whole] = columns.T
+    if whole < count:
+        compiled = _dots(outputs=outputs, width=math.gcd(size, REGISTER))
+        compiled((x[whole:], w, y[whole:], count - whole, size))
+    return y
 
 
 @kernel
-def _head_step(
-    features: Pointer,
-    at_outputs: Pointer,
-    w: Pointer,
-    m: Pointer,
-    v: Pointer,
-    step: Pointer,
-    at_features: Pointer,
-    memory: Pointer,
-    count: Index,
-    size: Index,
-    *,
-    outputs: int,
-    width: int,
-    optimiser: str,
+def _in_lanes(
+    x: Pointer, w: Pointer, y: Pointer, lanes: Pointer, count: Index, size: Index, *, outputs: int
 ) -> None:
-    """The weights' gradient goes from registers straight into their update, and is never stored.
+    """Each weight is read once for a whole group of samples. y is (outputs, samples)."""
+    offsets = range(0, LANE_TILE[1] * LANES, LANES)
+    for first in loop(0, count, offsets.stop):
+        for i in offsets:
+            into_lanes(x.row(first + i), lanes + size * i, size)
+        for run in tiles(outputs, LANE_TILE[0]):
+            totals = [[Sum(constant(0)) for _ in offsets] for _ in run]
+            for f in loop(size):
+                values = [lanes.load(size * i + f * LANES) for i in offsets]
+                for o, sums in zip(run, totals, strict=True):
+                    for total, value in zip(sums, values, strict=True):
+                        total.add(w.row(o).splat(f), value)
+            for o, sums in zip(run, totals, strict=True):
+                for i, total in zip(offsets, sums, strict=True):
+                    y.row(o).store(first + i, total.value)
 
-    Working copies are kept in strips one vector wide, so that every product reads them in order.
-    """
-    padded = (count + (TILE - 1)) // TILE * TILE
-    x, sums, old = memory, memory + padded * size, memory + padded * size * 2
-    deltas = old + size * BAND
-    for s in loop(count):
-        for f in loop(0, size, width):
-            x.store(f * padded + s * width, features.row(s).load(f, width))
-    for i in loop(0, padded * size, width):
-        sums.store(i, constant(0, width))
 
-    def band(first: Int, rows: int) -> None:
-        for s in loop(padded):
-            deltas.store(s * rows, at_outputs.row(s).load(first, rows))
-        for run in tiles(rows, TILE):
-            for f in loop(0, size, width):
-                if outputs > BAND:
-                    for o in run:
-                        for array in (w, m, v):
-                            array.row(first + o + TILE).prefetch(f)
-                totals = [Sum(constant(0, width)) for _ in run]
-                for s in loop(count):
-                    value = x.load(f * padded + s * width, width)
-                    for total, o in zip(totals, run, strict=True):
-                        total.add(deltas.splat(s * rows + o, width), value)
-                for total, o in zip(totals, run, strict=True):
-                    state = [array.row(first + o) for array in (w, m, v)]
-                    old.store(f * rows + o * width, apply(optimiser, step, state, f, total.value))
-        for f in loop(0, size, width):
-            for s in loop(0, padded, TILE):
-                here = sums + f * padded + s * width
-                totals = [Sum(here.load(i * width, width)) for i in range(TILE)]
-                for o in loop(rows):
-                    value = old.load(f * rows + o * width, width)
-                    for i, total in enumerate(totals):
-                        total.add(deltas.splat((s + i) * rows + o, width), value)
-                for i, total in enumerate(totals):
-                    here.store(i * width, total.value)
-
-    for first in loop(0, outputs - outputs % BAND, BAND) if outputs >= BAND else ():
-        band(first, BAND)
-    if outputs % BAND:
-        band(outputs - outputs % BAND, outputs % BAND)
-    for s in loop(count):
-        for f in loop(0, size, width):
-            at_features.row(s).store(f, sums.load(f * padded + s * width, width))
+@kernel
+def _dots(
+    x: Pointer, w: Pointer, y: Pointer, count: Index, size: Index, *, outputs: int, width: int
+) -> None:
+    whole = count & -DOT_TILE[1]
+    for run in tiles(outputs, DOT_TILE[0]):
+        for start, stop, step in ((0, whole, DOT_TILE[1]), (whole, count, 1)):
+            for first in loop(start, stop, step):
+                totals = [[Sum(constant(0, width)) for _ in range(step)] for _ in run]
+                for f in loop(0, size, width):
+                    values = [x.row(first + i).load(f, width) for i in range(step)]
+                    for o, sums in zip(run, totals, strict=True):
+                        for total, value in zip(sums, values, strict=True):
+                            total.add(w.row(o).load(f, width), value)
+                for o, sums in zip(run, totals, strict=True):
+                    for i, total in enumerate(sums):
+                        y.row(first + i).store(o, total.value.total())

@@ -13,6 +13,7 @@ from typing import Any
 import numba
 import numpy as np
 from numba.core import types
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
 from .vectors import BUILDER, INT64, Index, Pointer
@@ -21,6 +22,8 @@ from .vectors import BUILDER, INT64, Index, Pointer
 # so that it accepts read-only arrays too.
 _TYPES = {Pointer: types.Array(types.float32, 2, "A", readonly=True), Index: types.int64}
 _WRITERS: dict[str, Callable[..., None]] = {}
+# The floats in one register. AVX-512 also has twice as many registers.
+REGISTER = 16 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 8
 
 # Numba would notice a change in this file alone, so the whole package goes into every name.
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))

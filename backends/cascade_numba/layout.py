@@ -69,12 +69,7 @@ class Layout:
         """Bring a group of samples from their rows into a field."""
         if self.inner:
             return _copy(rows, field, self.floats)
-        for v in loop(0, self.units, 8):
-            for half in (0, 8):
-                block = _transposed([rows.row(half + i).load(v, 8) for i in range(8)])
-                for i, vector in enumerate(block):
-                    field.store((v + i) * LANES + half, vector)
-        return None
+        return into_lanes(rows, field, self.units)
 
     def write(self, field: Pointer, rows: Pointer) -> None:
         if self.inner:
@@ -85,6 +80,15 @@ class Layout:
                 for i, vector in enumerate(block):
                     rows.row(half + i).store(v, vector)
         return None
+
+
+def into_lanes(rows: Pointer, target: Pointer, size: Int) -> None:
+    """Transpose 16 rows of `size` values, a multiple of 8, into `size` vectors."""
+    for v in loop(0, size, 8):
+        for half in (0, 8):
+            block = _transposed([rows.row(half + i).load(v, 8) for i in range(8)])
+            for i, vector in enumerate(block):
+                target.store((v + i) * LANES + half, vector)
 
 
 def _copy(source: Pointer, target: Pointer, floats: int) -> None:

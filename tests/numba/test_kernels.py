@@ -76,7 +76,7 @@ def test_pool_with_ties(rng, kind, size):
 
 @pytest.mark.parametrize(
     ("count", "outputs", "size", "optimiser"),
-    [(1, 1, 6, "adam"), (13, 107, 80, "adam"), (7, 10, 32, "sgd"), (300, 10, 32, "sgd")],
+    [(1, 1, 6, "adam"), (61, 107, 80, "adam"), (7, 10, 32, "sgd"), (300, 10, 32, "sgd")],
 )
 def test_head_and_update_on_a_block_of_columns(rng, count, outputs, size, optimiser):
     features, gradient = normal(rng, count, size), normal(rng, count, outputs)
