@@ -72,6 +72,10 @@ class Network:
         """The most values that one sample has at any layer."""
         return max(channels << dim for channels, dim in self.architecture.extents())
 
+    def chunk_rows(self, backend: Backend) -> int:
+        """Rows for one call of `outputs`. Many outputs should stay in cache until they are used."""
+        return backend.chunk_rows(max(self.width // 2, 3 * self.architecture.outputs))
+
     def outputs(self, backend: Backend, fields: Array) -> Array:
         """Predict for a chunk of fields."""
         weights, count = self.parameters[HEAD, "weights"], fields.shape[0]

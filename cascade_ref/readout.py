@@ -277,7 +277,7 @@ class Readout:
         if trained.placed != backend:
             trained.network, trained.placed = trained.network.on(backend), backend
         network, outputs = trained.network, trained.coding.outputs
-        rows = replace(rows, chunk=min(rows.chunk, backend.chunk_rows(network.width // 2)))
+        rows = replace(rows, chunk=min(rows.chunk, network.chunk_rows(backend)))
         if self.encode_targets and trained.ridge_penalty is not None:
             return rows.map(_precise_head(network, backend), outputs, backend)
         return rows.map(lambda x: network.outputs(backend, x), outputs, backend)

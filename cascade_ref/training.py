@@ -151,7 +151,7 @@ def _score(
     xp, classify = backend.xp, config.task == "classification"
     totals = []
     with np.errstate(all="ignore"):
-        for fields, targets in examples.batches(backend, backend.chunk_rows(network.width // 2)):
+        for fields, targets in examples.batches(backend, network.chunk_rows(backend)):
             outputs = network.outputs(backend, fields)
             sums = [xp.sum(losses(outputs, targets, config.task), dtype=xp.float64)]
             if classify:
