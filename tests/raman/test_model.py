@@ -117,6 +117,15 @@ def test_a_filter_edge_is_background_and_broad_bands_are_not(rng):
     assert rmse(own_baseline(axis, truth + carbon + rng.normal(0, 3, 500)), truth) < 5
 
 
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_a_steep_wing_at_either_end_is_background(mirrored, rng):
+    t = np.linspace(0, 1, 600)
+    baselines = 100 + rng.uniform(500, 1000, (8, 1)) * (0.05 / (t + 0.05)) ** 1.5
+    bands = (300 / (1 + ((t[:, None] - [0.3, 0.55, 0.8]) / 0.008) ** 2)).sum(axis=1)
+    axis, spectra = -t if mirrored else t, baselines + bands + rng.normal(0, 3, baselines.shape)
+    assert rmse(BaselineModel.from_spectra(axis, spectra).predict(axis, spectra), baselines) < 3
+
+
 def test_known_bands_may_be_wider_than_the_limit(rng):
     axis = np.linspace(0, 1000, 300)
     truth = 100 + 0.1 * axis

@@ -32,4 +32,9 @@ def log_y(axes: Any) -> None:
     """A logarithmic y axis. Its default labels are mathematics, which is switched off."""
     axes.set_yscale("log")
     axes.yaxis.set_major_formatter("{x:g}")
-    axes.yaxis.set_minor_formatter("")
+
+    def between_decades(y: float, _: int) -> str:
+        low, high = axes.get_ylim()
+        return f"{y:g}" * (high < 300 * low and f"{y:e}"[0] in "235")
+
+    axes.yaxis.set_minor_formatter(between_decades)

@@ -1,4 +1,4 @@
-"""Finding one spectrum's bands and filter edges.
+"""Finding one spectrum's bands, filter edges and wings.
 
 Bands are added greedily, while they explain more than the background could. After each addition
 every band is refitted together with the background, whose stiffness is then chosen again.
@@ -63,6 +63,8 @@ def decompose(
             rival = retuned(replace(state, bands=state.bands[kept]))
             state = min(state, _grown(rival, trials, RIVAL_ROUNDS), key=score)
     report(steps - 1, steps)
+    for end in (0, 1):
+        state = min(state, _winged(state, trials, end), key=score)
     state = min(state, _stiffened(state, trials), key=score)
     state = retuned(refined(pruned(state), 10))
     report(steps, steps)
@@ -120,6 +122,19 @@ def _grown(
     return retuned(refined(state, 8))
 
 
+def _winged(state: Decomposition, trials: _Trials, end: int) -> Decomposition:
+    """Start again with a wing at one end, in place of its edge and the bands that it cuts off."""
+    inside = state.bands[:, CENTRE] if end == 0 else 1 - state.bands[:, CENTRE]
+    kept = inside > 1.5 * np.exp(state.bands[:, WIDTH])
+    kept[: len(state.known)] = True
+    edges = state.edges[np.abs(state.edges[:, 0] - end) > 0.5]
+    rival = replace(state, bands=state.bands[kept], edges=edges, wings=(*state.wings, end))
+    rival = retuned(rival)
+    if kept.all() and len(edges) == len(state.edges):
+        return refined(rival, 8)
+    return _grown(rival, trials, RIVAL_ROUNDS)
+
+
 def _stiffened(state: Decomposition, trials: _Trials) -> Decomposition:
     """Start again from a stiffer background, in case it has taken what were bands."""
     rival = retuned(state, 20 * TOLL)
@@ -146,7 +161,8 @@ def _with_edges(state: Decomposition) -> Decomposition:
     t, step = state.t, np.diff(state.t).mean()
     problem = Problem(replace(state, edges=np.empty((0, 2))))
     smooth, edges = ndimage.median_filter(state.y, 5), []
-    for sign, depth in ((1, t), (-1, 1 - t)):
+    for end in sorted({0, 1} - set(state.wings)):
+        sign, depth = 1 - 2 * end, np.abs(t - end)
         near = np.flatnonzero(depth < EDGE_ZONE)
         floors = [
             smooth[np.abs(depth - d) <= max(0.05, np.diff(t).max())].min() for d in (0.15, 0.25)

@@ -28,6 +28,7 @@ class Decomposition:
     widest: float  # the limit on a half width
     edges: np.ndarray  # (edges, 2)
     sizes: np.ndarray  # the prior deviations of the background's waves
+    wings: tuple[int, ...] = ()  # the ends, 0 or 1, at which the background may bend steeply
 
     @property
     def signal(self) -> np.ndarray:
@@ -45,8 +46,9 @@ class Decomposition:
         return Problem(self).unexplained() * np.hypot(self.noise, self.slack)
 
     def smooth_terms(self) -> tuple[np.ndarray, np.ndarray]:
-        """The background's rows (waves, trends, then edges) and their prior precisions."""
-        rows = np.vstack([background.basis(self.t), shapes.edge_terms(self.t, self.edges)])
+        """The background's rows (waves, trends, edges, wings) and their prior precisions."""
+        at_ends = shapes.edge_terms(self.t, self.edges), shapes.wing_terms(self.t, self.wings)
+        rows = np.vstack([background.basis(self.t), *at_ends])
         sizes = np.append(np.maximum(self.sizes, 1e-12), [background.FREE] * background.TRENDS)
         return rows, np.pad(sizes**-2, (0, len(rows) - len(sizes)), constant_values=1)
 

@@ -90,7 +90,6 @@ def _draw_arms(figure: Any, rows: dict[str, Any]) -> None:
         if peer := rows.get("best pybaselines"):
             axes.plot(NOISE, peer["rmse"], "k--", label="best pybaselines")
         log_y(axes)
-        axes.yaxis.set_minor_formatter(lambda y, _: f"{y:g}" * (f"{y:e}"[0] in "235"))
         axes.set(title=recipe, xlabel="added noise σ, counts")
     figure.axes[0].set_ylabel("baseline RMSE, counts")
     figure.axes[0].legend()
@@ -98,7 +97,7 @@ def _draw_arms(figure: Any, rows: dict[str, Any]) -> None:
 
 def unlabelled(args: argparse.Namespace) -> Report:
     """`from_spectra` on generated materials. It fails if it misses the target."""
-    cases, rows = list(exams.cases(args.seed))[:: 20 if args.quick else 1], []
+    cases, rows = list(exams.cases(args.seed))[:: 36 if args.quick else 1], []
     with progress_bar("materials", "material") as progress:
         for case in cases:
             rows.append(exams.generated(*case, **_machine(args)))

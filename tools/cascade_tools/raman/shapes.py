@@ -7,6 +7,7 @@ import numpy as np
 HEIGHT, CENTRE, WIDTH, SKEW, TAIL = range(5)
 PARAMETERS = 5
 LN2 = np.log(2)
+WING_LENGTHS = np.array([[0.012], [0.035], [0.1]])
 
 
 def _parts(t: np.ndarray, bands: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -39,6 +40,11 @@ def edge_terms(t: np.ndarray, edges: np.ndarray) -> np.ndarray:
     step, offset = blocked(t, edges), t - edges[:, :1]
     bump = -0.4 * step * (1 + step)
     return np.vstack([step, 2 * offset * step, bump, bump * offset / edges[:, 1:]])
+
+
+def wing_terms(t: np.ndarray, ends: tuple[int, ...]) -> np.ndarray:
+    """Decays from each of these ends, 0 or 1, which add up to a wing such as the laser line's."""
+    return np.exp(-np.abs(t - np.reshape(ends, (-1, 1, 1))) / WING_LENGTHS).reshape(-1, len(t))
 
 
 def blocked(t: np.ndarray, edges: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
-from scipy import special
+from scipy import interpolate, special
 
 Curve = Callable[[np.ndarray, Generator], np.ndarray]
 
@@ -70,12 +70,21 @@ def _ripples(t: np.ndarray, rng: Generator) -> np.ndarray:
     return np.exp(-t * rng.uniform(0.5, 2)) * (1 + rng.uniform(0.02, 0.08) * ripple)
 
 
+def _spline(t: np.ndarray, rng: Generator) -> np.ndarray:
+    knots = np.linspace(0, 1, rng.integers(4, 9))
+    return interpolate.CubicSpline(knots, rng.normal(size=len(knots)))(t)
+
+
 FAMILIES: dict[str, Curve] = {
     "polynomial": _polynomial,
     "exponential": _exponential,
     "sigmoid": _sigmoid,
     "humps": _humps,
     "ripples": _ripples,
+    "spline": _spline,
+    "power law": lambda t, rng: (t + rng.uniform(0.03, 0.3)) ** -rng.uniform(0.5, 2),
+    "onset": lambda t, rng: (t + 0.02) ** rng.uniform(1, 3) * np.exp(-t * rng.uniform(3, 10)),
+    "kink": lambda t, rng: np.hypot(t - rng.uniform(0.2, 0.8), 0.04) + rng.normal(0, 0.5) * t,
 }
 
 
