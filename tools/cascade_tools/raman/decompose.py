@@ -57,12 +57,14 @@ def decompose(
     for done, (cap, faint) in enumerate(RIVALS, 2):
         report(done, steps)
         heights, widths = state.bands[:, HEIGHT], np.exp(state.bands[:, WIDTH]) / cap
-        kept = (widths < 1) & (heights >= faint * widths * heights.max(initial=0))
-        kept[: len(known)] = True
-        if not kept.all():
-            rival = retuned(replace(state, bands=state.bands[kept]))
-            state = min(state, _grown(rival, trials, RIVAL_ROUNDS), key=score)
+        rival = _keeping(state, (widths < 1) & (heights >= faint * widths * heights.max(initial=0)))
+        if len(rival.bands) < len(state.bands):
+            state = min(state, _grown(retuned(rival), trials, RIVAL_ROUNDS), key=score)
     report(steps - 1, steps)
+    if len(state.edges):  # bands that were found early can hold an edge in the wrong place
+        kept = np.abs(state.bands[:, CENTRE, None] - state.edges[:, 0]).min(axis=1) > EDGE_ZONE / 2
+        rival = _with_edges(_keeping(state, kept))
+        state = min(state, _grown(retuned(rival), trials, RIVAL_ROUNDS), key=score)
     for end in (0, 1):
         state = min(state, _winged(state, trials, end), key=score)
     state = min(state, _stiffened(state, trials), key=score)
@@ -122,17 +124,23 @@ def _grown(
     return retuned(refined(state, 8))
 
 
+def _keeping(state: Decomposition, kept: np.ndarray) -> Decomposition:
+    """With these bands and the known ones alone."""
+    return replace(state, bands=state.bands[kept | (np.arange(len(kept)) < len(state.known))])
+
+
 def _winged(state: Decomposition, trials: _Trials, end: int) -> Decomposition:
     """Start again with a wing at one end, in place of its edge and the bands that it cuts off."""
     inside = state.bands[:, CENTRE] if end == 0 else 1 - state.bands[:, CENTRE]
-    kept = inside > 1.5 * np.exp(state.bands[:, WIDTH])
-    kept[: len(state.known)] = True
     edges = state.edges[np.abs(state.edges[:, 0] - end) > 0.5]
-    rival = replace(state, bands=state.bands[kept], edges=edges, wings=(*state.wings, end))
-    rival = retuned(rival)
-    if kept.all() and len(edges) == len(state.edges):
+    rival = _keeping(state, inside > 1.5 * np.exp(state.bands[:, WIDTH]))
+    rival = retuned(replace(rival, edges=edges, wings=(*state.wings, end)))
+    had_edge = len(edges) < len(state.edges)
+    if len(rival.bands) == len(state.bands) and not had_edge:
         return refined(rival, 8)
-    return _grown(rival, trials, RIVAL_ROUNDS)
+    rival = _grown(rival, trials, RIVAL_ROUNDS)
+    # If a wing needs more bands to stand in for the edge, the edge was real.
+    return state if had_edge and len(rival.bands) > len(state.bands) else rival
 
 
 def _stiffened(state: Decomposition, trials: _Trials) -> Decomposition:
