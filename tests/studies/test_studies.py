@@ -47,7 +47,7 @@ def test_timeseries_starts_as_the_cpp_does(tmp_path):
 
 def test_mnist_runs_every_arm(digits):
     accuracy = study(digits, "mnist", digits)["accuracy"]
-    assert list(accuracy) == ["cascade", "bypass", "transit", "orbit", "reversed"]
+    assert list(accuracy) == ["cascade", "bypass", "transit", "orbit", "reversed", "scaled"]
     for (curve,) in accuracy.values():
         assert len(curve) == 11 and curve[0] > 0.5
 

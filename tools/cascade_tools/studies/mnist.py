@@ -22,6 +22,8 @@ ARMS: dict[str, dict[str, Any]] = {
     "transit": {"exciter": {"input_scaling": 1.0}, "readout": {"epochs": 100}},
     "orbit": {},
     "reversed": {"exciter": {"input_scaling": 1.0}},
+    # A control with no stages, whose features are as small as the cascade's.
+    "scaled": {"stages": "bypass", "readout_scale": 0.01},
 }
 Split = tuple[np.ndarray, np.ndarray]
 
@@ -38,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def config_for(arm: str, repeat: int, quick: bool) -> CascadeConfig:
     """Each repeat after the first redraws every stage."""
-    c = presets.MNIST.replace(stages=arm, **ARMS[arm])
+    c = presets.MNIST.replace(**{"stages": arm, **ARMS[arm]})
     return c.replace(
         ic_seed=c.ic_seed + repeat,
         exciter={"seed": c.exciter.seed + repeat},
