@@ -132,11 +132,13 @@ class Grid:
         """The points, on a scale from 0 to 1."""
         return (self.points - self.axis[0]) / np.ptp(self.axis)
 
-    def values(self, axis: np.ndarray, spectra: np.ndarray) -> np.ndarray:
+    def values(self, axis: np.ndarray, spectra: np.ndarray, despike: bool = True) -> np.ndarray:
         distinct, groups = np.unique(axis, return_inverse=True)
-        clean = despiked(apply(averaging(groups), spectra))
+        rows = apply(averaging(groups), spectra)
         inside = np.clip(self.axis, distinct[0], distinct[-1])
-        return apply(self._pooling() @ interpolation(distinct, inside), clean)
+        return apply(
+            self._pooling() @ interpolation(distinct, inside), despiked(rows) if despike else rows
+        )
 
     def restore(self, axis: np.ndarray, values: np.ndarray) -> np.ndarray:
         return apply(interpolation(self.points, axis), values)

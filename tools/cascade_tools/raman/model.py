@@ -118,7 +118,9 @@ class BaselineModel:
         config = published_config(coding.dim, grid.size, method, epochs, stages)
         cascade = Cascade(config, backend=backend, threads=threads)
         blocks = [
-            coding.examples(grid.values(axis, spectra[part]), grid.values(axis, baselines[part]))
+            coding.examples(
+                grid.values(axis, spectra[part]), grid.values(axis, baselines[part], despike=False)
+            )
             for part in slices(len(spectra), BLOCK)
         ]
         fields, targets = map(np.concatenate, zip(*blocks, strict=True))
