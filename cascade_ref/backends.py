@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 
+import numpy as np
+
 from . import checks
 from .backend import Backend, VectorBackend
 from .device import CupyBackend
@@ -13,6 +15,16 @@ from .threads import cores
 
 class BackendUnavailableError(ValueError):
     """The backend that was asked for cannot run on this machine."""
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Spare every training step the page faults of its temporaries, which can take half its time.
+
+    glibc hands freed memory back to the system until it has seen one large block freed. From then
+    on it keeps up to twice that size for reuse. The block itself is never touched.
+    """
+    np.empty(31 << 20, np.uint8)
 
 
 @cache
@@ -57,6 +69,7 @@ def get_backend(name: str | Backend = "auto", threads: int | None = None) -> Bac
     if isinstance(name, Backend):
         return name.current()
     checks.choice("backend", name, ("auto", *NAMES))
+    _keep_freed_memory()
     if name == "auto":
         name = next(name for name in NAMES if why_unavailable(name) is None)
     return _LOADERS[name](threads or cores()).current()
