@@ -42,6 +42,10 @@ def figures(value: float) -> str:
     return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
 
 
+def times(ratio: float) -> str:
+    return f"{ratio:.{1 + (ratio < 2)}f}×"
+
+
 def markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     rule = ["---", *["--:"] * (len(header) - 1)]
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
@@ -60,7 +64,7 @@ def ratio_table(table: Table) -> str:
     names = list(dict.fromkeys(who for row in ratios.values() for who in row))
     rows = [
         [job, duration(table[job]["C++"]["seconds"])]
-        + [f"{row[who]:.{1 + (row[who] < 2)}f}×" if who in row else "" for who in names]
+        + [times(row[who]) if who in row else "" for who in names]
         for job, row in ratios.items()
     ]
     return markdown(["job", "C++ takes", *names], rows)
@@ -102,7 +106,7 @@ def draw(table: Table, path: Path) -> None:
         for i, who in enumerate(names):
             places = [j - 0.42 + (i + 0.5) * height for j in range(len(ratios))]
             bars = axes.barh(places, [row[who] for row in ratios.values()], height, label=who)
-            axes.bar_label(bars, fmt="{:.1f}×", padding=2, fontsize=8)
+            axes.bar_label(bars, fmt=times, padding=2, fontsize=8)
         axes.set_yticks(range(len(ratios)), list(ratios))
         axes.set(
             xlabel="times as fast as the C++, on the same cores", ylim=(len(ratios) - 0.5, -0.5)
