@@ -35,6 +35,6 @@ def log_y(axes: Any) -> None:
 
     def between_decades(y: float, _: int) -> str:
         low, high = axes.get_ylim()
-        return f"{y:g}" * (high < 300 * low and f"{y:e}"[0] in "235")
+        return f"{y:g}" if high < 300 * low and f"{y:e}"[0] in "235" else ""
 
     axes.yaxis.set_minor_formatter(between_decades)
