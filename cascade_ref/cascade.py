@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from . import auto, checks, lazy, model_file, scoring
-from .archive import DAMAGE, read_archive, write_archive
+from .archive import naming_damage, read_archive, write_archive
 from .backend import Backend, slices
 from .backends import BackendChoice
 from .config import CascadeConfig
@@ -189,11 +189,8 @@ class Cascade:
         cls, path: PathLike, backend: str | Backend = "auto", threads: int | None = None
     ) -> Self:
         model = cls(backend=backend, threads=threads)
-        try:
+        with naming_damage(path, "cascade-ref model"):
             model._parts = model_file.unpack(*read_archive(path), backend, threads)
-        except DAMAGE as error:
-            cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-            raise ValueError(f"{path} is not a usable cascade-ref model: {cause}") from error
         model._automatic = False
         return model
 

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from . import checks
+from .archive import require_format, stored
 from .backend import Backend
 from .config import CascadeConfig
 from .network import Network
@@ -54,10 +55,7 @@ def pack(parts: Parts, resumable: bool) -> tuple[Header, Arrays]:
 
 
 def unpack(header: Header, arrays: Arrays, backend: str | Backend, threads: int | None) -> Parts:
-    if header["format"] != FORMAT:
-        checks.refuse("its format", repr(FORMAT), header["format"])
-    if checks.integer("its version", header["version"], 1, 2**31) > VERSION:
-        raise ValueError(f"it has format version {header['version']}; upgrade cascade-ref")
+    require_format(header, FORMAT, VERSION)
     config = CascadeConfig.from_dict(header["config"])
     calibration = header["calibration"] and Calibration(
         checks.number("its scale", header["calibration"]["scale"], 0, above=True),
@@ -113,14 +111,14 @@ def unpack_readout(readout: Readout, header: Header | None, arrays: Arrays) -> T
         return None
     config = readout.config.replace(task=header["task"], num_outputs=header["num_outputs"])
     architecture = readout.architecture_for(config)
-    weights = _array(arrays, "weights", "f", (architecture.weight_count,))
+    weights = stored(arrays, "weights", "f", (architecture.weight_count,))
     network = Network.from_weights(architecture, weights)
     if "steps" in header:
         network.steps = checks.integer("its step count", header["steps"], 0, 2**63)
         for (i, name), shape in architecture.shapes().items():
             if name not in RUNNING:
                 shape = (MOMENT_COUNT[config.optimiser], *shape)
-                moments = _array(arrays, f"moments.{i}.{name}", "f", shape)
+                moments = stored(arrays, f"moments.{i}.{name}", "f", shape)
                 network.moments[i, name] = list(moments.astype(np.float32))
     penalty = header["ridge_penalty"]
     return Trained(
@@ -141,12 +139,12 @@ def _epoch(values: Mapping[str, Any]) -> Epoch:
 def _coding(header: Header, arrays: Arrays) -> Coding:
     shape = (header["num_outputs"],)
     if header["task"] == "classification":
-        classes = _array(arrays, "targets.classes", "biufU", shape)
+        classes = stored(arrays, "targets.classes", "biufU", shape)
         if not (classes[1:] > classes[:-1]).all():
             raise ValueError("its classes are not sorted and distinct")
         return Labels(classes)
     names = ("targets.offset", "targets.scale") * ("targets.offset" in arrays)
-    scaling = [_array(arrays, name, "f", shape) for name in names]
+    scaling = [stored(arrays, name, "f", shape) for name in names]
     if scaling and (scaling[1] <= 0).any():
         raise ValueError("its target scale is not positive")
     return Values(shape[0], checks.flag("flat", header["flat"]), *scaling)
@@ -154,13 +152,13 @@ def _coding(header: Header, arrays: Arrays) -> Coding:
 
 def _encoder(config: CascadeConfig, arrays: Arrays) -> TableEncoder:
     width = arrays["table.mean"].size
-    mean, scale = (_array(arrays, f"table.{name}", "f", (width,)) for name in ("mean", "scale"))
-    column = _array(arrays, "table.column", "i", (len(arrays["table.column"]), config.N))
+    mean, scale = (stored(arrays, f"table.{name}", "f", (width,)) for name in ("mean", "scale"))
+    column = stored(arrays, "table.column", "i", (len(arrays["table.column"]), config.N))
     if column.min() < 0 or column.max() > width + 1:
         raise ValueError("its table layout is out of range")
-    radius = _array(arrays, "table.radius", "f", (2,))
-    bounds = _array(arrays, "table.bounds", "f", (2, width))
-    gain = _array(arrays, "table.gain", "f", (config.N,)).astype(np.float32)
+    radius = stored(arrays, "table.radius", "f", (2,))
+    bounds = stored(arrays, "table.bounds", "f", (2, width))
+    gain = stored(arrays, "table.gain", "f", (config.N,)).astype(np.float32)
     return TableEncoder(mean, scale, bounds, radius, column, gain)
 
 
@@ -172,19 +170,10 @@ def _statistics(arrays: Arrays, network: Network) -> Statistics:
         shapes = {"mean_x": (width,), "mean_y": (outputs,), "xx": (width, width)}
         shapes["xy"] = (width, outputs)
         count = checks.integer("its row count", arrays["sums.count"].item(), kept, 2**62)
-        sums = Sums(count, *(_array(arrays, f"sums.{k}", "f", s) for k, s in shapes.items()))
+        sums = Sums(count, *(stored(arrays, f"sums.{k}", "f", s) for k, s in shapes.items()))
     return Statistics(
-        _array(arrays, "ridge.numbers", "i", (kept,)),
-        _array(arrays, "ridge.x", "f", (kept, width)),
-        _array(arrays, "ridge.y", "f", (kept, outputs)),
+        stored(arrays, "ridge.numbers", "i", (kept,)),
+        stored(arrays, "ridge.x", "f", (kept, width)),
+        stored(arrays, "ridge.y", "f", (kept, outputs)),
         sums,
     )
-
-
-def _array(arrays: Arrays, name: str, kinds: str, shape: tuple[int, ...]) -> np.ndarray:
-    array = arrays[name]
-    if array.dtype.kind not in kinds or array.shape != shape:
-        raise ValueError(f"its {name} should have shape {shape}, not {array.dtype} {array.shape}")
-    if array.dtype.kind == "f" and not np.isfinite(array).all():
-        raise ValueError(f"its {name} hold NaN or infinity")
-    return array

@@ -69,7 +69,7 @@ class Rows:
         return result[0, ...] if self.single else result
 
 
-def as_rows(X: Any, backend: Backend, progress: Progress | None = None) -> Rows:
+def as_rows(X: Any, backend: Backend) -> Rows:
     """Wrap a user's samples. Chunks keep their dtype and place, and are finite."""
     if isinstance(X, Rows):
         return X
@@ -92,7 +92,6 @@ def as_rows(X: Any, backend: Backend, progress: Progress | None = None) -> Rows:
         on_device,
         single,
         tuple(X.columns) if named else None,
-        progress,
     )
 
 

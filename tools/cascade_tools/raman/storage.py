@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from cascade_ref import Cascade, checks, model_file
-from cascade_ref.archive import DAMAGE, read_archive, write_archive
+from cascade_ref.archive import naming_damage, read_archive, require_format, stored, write_archive
 from cascade_ref.backends import get_backend
 from cascade_ref.files import PathLike
 
@@ -36,11 +36,9 @@ def write(
 def read(path: PathLike, backend: str, threads: int | None) -> Parts:
     get_backend(backend)  # a backend that cannot run is not the file's fault
     cascade = Cascade(backend=backend, threads=threads)
-    try:
+    with naming_damage(path, "baseline model"):
         header, arrays = read_archive(path)
-        checks.choice("its format", header["format"], (FORMAT,))
-        if checks.integer("its version", header["version"], 1, 2**31) > VERSION:
-            raise ValueError(f"it has format version {header['version']}; upgrade cascade-ref")
+        require_format(header, FORMAT, VERSION)
         parts = model_file.unpack(header["cascade"], arrays, backend, threads)
         cascade._parts, cascade._automatic = parts, False
         config = parts.stages.config
@@ -52,9 +50,6 @@ def read(path: PathLike, backend: str, threads: int | None) -> Parts:
             basis = _array(arrays, "basis", outputs, grid.size)
         likeness = _likeness(header["limit"], arrays, min(CELLS, grid.size))
         bands = _array(arrays, "bands", len(arrays["raman.bands"]), 2)
-    except DAMAGE as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise ValueError(f"{path} is not a usable baseline model: {cause}") from error
     return cascade, grid, Coding(grid.positions, config.dim, basis), likeness, bands
 
 
@@ -74,4 +69,4 @@ def _likeness(limit: object, arrays: Mapping[str, np.ndarray], cells: int) -> Li
 
 
 def _array(arrays: Mapping[str, np.ndarray], name: str, *shape: int) -> np.ndarray:
-    return model_file._array(dict(arrays), f"raman.{name}", "f", shape)
+    return stored(arrays, f"raman.{name}", "f", shape)
