@@ -66,7 +66,7 @@ class FrozenStages:
             return shard
 
         c = self.config
-        footprint = c.N * (2 * c.dim + 2 * c.reservoir.history_depth)
+        footprint = c.N * (2 * c.dim + 2 * c.reservoir.history_depth + reservoir.GROUP_PASSES)
         rows = backend.stage_rows(fields.shape[0], c.N, footprint, self.work)
         return backend.map_rows(through, fields, rows, self.work)
 

@@ -2,8 +2,8 @@
 
 import math
 
-from .arrays import Array, array_namespace, device, single, stored_in_order
-from .cube import neighbours
+from .arrays import Array, array_namespace, device, single
+from .cube import star_sums
 
 MAX_STEPS, BURN_IN, WINDOW, SETTLED = 1500, 32, 50, 1e-4
 MAX_SCALES, CLOSE_ENOUGH = 20, 1e-3
@@ -17,17 +17,16 @@ def calibrate(recurrent: Array, probe: Array, target: float) -> tuple[float, flo
     """
     xp = array_namespace(recurrent)
     size, depth, _ = recurrent.shape
-    weights = stored_in_order(xp.permute_dims(recurrent, (2, 1, 0)))
     line = xp.zeros((depth, size), dtype=recurrent.dtype, device=device(recurrent))
     line[0, :] = probe / _norm(probe)
     target = single(target)
 
-    radius, line = estimate_radius(weights, line)
+    radius, line = estimate_radius(recurrent, line)
     if radius <= 1e-6:
         return 1.0, radius
     last_scale, last_miss, scale = 1.0, radius - target, single(target / radius)
     for tried in range(1, MAX_SCALES + 1):
-        radius, line = estimate_radius(weights * scale, line)
+        radius, line = estimate_radius(recurrent * scale, line)
         miss = radius - target
         if abs(miss) <= CLOSE_ENOUGH * target or tried == MAX_SCALES:
             break
@@ -43,17 +42,16 @@ def calibrate(recurrent: Array, probe: Array, target: float) -> tuple[float, flo
 def estimate_radius(weights: Array, line: Array) -> tuple[float, Array]:
     """Power iteration on the linear part of a pass. Returns (radius, the line it ended on).
 
-    A step puts Σ_age Σ_j W[j, age, v] · line[age][v_j] at age 0, ages the rest, and scales the
+    A step puts Σ_age Σ_j W[v, age, j] · line[age][v_j] at age 0, ages the rest, and scales the
     whole (H, N) line to unit length. The radius is the geometric mean of the lengths after the
     burn-in, and has settled when it is within 1e-4 of its value 50 steps before.
     """
     xp = array_namespace(weights)
-    dim, depth, size = weights.shape
-    table = xp.reshape(neighbours(dim, xp, device(line)).T, (-1,))
+    depth, shares = weights.shape[1], star_sums(weights, samples=1)
 
     def enter(field: Array, pending: Array) -> tuple[Array, Array]:
         """As in the orbit, add a slice's share to the next H sums. Returns (next, later ones)."""
-        sums = xp.sum(weights * xp.reshape(xp.take(field, table), (dim, 1, size)), axis=0)
+        sums = shares(field[:, None])[:, :, 0].T
         sums[:-1, :] += pending
         return sums[:1, :], sums[1:, :]
 

@@ -59,11 +59,12 @@ def _walk(starts: Array, x: Array, off_face: Array, exciter: Exciter) -> Array:
     xp = array_namespace(x)
     positions = range(1 << exciter.subcube_dim)
     face = [xp.take(x, starts ^ p, axis=0) for p in positions]
+    on_face = stored_in_order(exciter.weights[:, : exciter.subcube_dim].T)  # [j, v]
     for p in [*positions, *reversed(positions[:-1])]:
         v = starts ^ p
-        weights = xp.take(exciter.weights, v, axis=0)
+        weights = xp.take(on_face, v, axis=1)
         total = xp.take(off_face, v, axis=0)
         for j in range(exciter.subcube_dim):
-            total += weights[:, j, None] * face[p ^ (1 << j)]
+            total += weights[j, :, None] * face[p ^ (1 << j)]
         face[p] = xp.tanh(total)
     return face[0]

@@ -1,14 +1,16 @@
 """The reservoir: a frozen recurrent network on the cube, driven through a short orbit."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from .arrays import Array, Namespace, array_namespace, device, single, stored_in_order
-from .cube import neighbours, star
+from .cube import neighbours, star, star_sums
 from .random import mix64, narrow, wide
 from .twister import MASK64, MT64, Stream
 
 RECURRENT, INPUT, BIAS, PROBE = 1, 2, 4, 5  # roles: each has a stream of its own
+GROUP_PASSES = 32  # passes whose drive terms are made together; any number gives the same sums
 
 
 @dataclass(frozen=True)
@@ -65,33 +67,37 @@ def orbit(reservoir: Reservoir, drives: Array) -> Array:
     are gathered once, and the slice's share goes at once into the sums of the next H passes.
     """
     xp = array_namespace(drives)
-    size, depth, dim = reservoir.recurrent.shape
-    vertices = xp.arange(size, device=device(drives))
-    table = neighbours(dim, xp, device(drives))
-    drive_star = star(stored_in_order(drives.T), table)
+    samples, size = drives.shape
+    shares = star_sums(reservoir.recurrent, samples)
     leak = single(reservoir.leak_rate)
-    state = xp.broadcast_to(reservoir.delay_line[0, :, None], (size, drives.shape[0]))
+    state = xp.broadcast_to(reservoir.delay_line[0, :, None], (size, samples))
     pending = initial_pending(reservoir)[:, :, None]
-    for c in range(reservoir.passes):
-        sums = reservoir.recurrent @ star(state, table)  # (N, passes ahead, samples)
-        if depth > 1:
-            sums[:, :-1, :] += pending
-            pending = sums[:, 1:, :]
-        s = _drive_term(reservoir.input_weights, drive_star, vertices ^ (c % size))
+    for s in _drive_terms(reservoir.input_weights, drives, reservoir.passes):
+        sums = shares(state)  # (N, passes ahead, samples)
+        sums[:, :-1, :] += pending
+        pending = sums[:, 1:, :]
         s += sums[:, 0, :]
         activation = xp.tanh(s) + reservoir.bias[:, None]
         state = activation if leak == 1 else (1 - leak) * state + leak * activation
     return state.T
 
 
-def _drive_term(weights: Array, drive_star: Array, moved: Array) -> Array:
-    """Σ_j U[v, j] · drive[(v ^ c)_j], where moved[v] = v ^ c.
+def _drive_terms(weights: Array, drives: Array, passes: int) -> Iterator[Array]:
+    """Σ_j U[v, j] · drive[v_j ^ (c mod N)] for each pass c in turn: (N, samples).
 
-    XOR is its own inverse, so we move the small weights to the gathered drive and the sums back.
+    XOR is its own inverse, so the drive is gathered only once: the weights of vertex v ^ c are
+    moved to v, and their sums are moved back.
     """
-    xp = array_namespace(weights)
-    sums = xp.take(weights, moved, axis=0)[:, None, :] @ drive_star
-    return xp.take(sums[:, 0, :], moved, axis=0)
+    xp, on = array_namespace(weights), device(weights)
+    size, dim = weights.shape
+    vertices = xp.arange(size, device=on)
+    drive_star = star(stored_in_order(drives.T), neighbours(dim, xp, on))
+    for first in range(0, passes, GROUP_PASSES):
+        c = xp.arange(first, min(first + GROUP_PASSES, passes), device=on)
+        moved = vertices ^ (c % size)[:, None]  # (passes, N)
+        sums = star(weights, moved.T) @ drive_star  # (N, passes, samples)
+        for i in range(c.shape[0]):
+            yield xp.take(sums[:, i, :], moved[i, :], axis=0)
 
 
 def initial_pending(reservoir: Reservoir) -> Array:

@@ -34,7 +34,7 @@ MISTAKES = {
     "no redraw": ("random-shuffle-65535", random._below, "span % bound", "0"),
     "self tap in the transit": (
         "transit-subcube-1", exciter._walk,
-        "xp.tanh(total)", "xp.tanh(total + weights[:, 0, None] * face[p])"),
+        "xp.tanh(total)", "xp.tanh(total + weights[0, :, None] * face[p])"),
     "exciter weights transposed": (
         "transit-subcube-1", exciter.exciter_weights, "(1 << dim, dim))", "(dim, 1 << dim)).T"),
     "synchronous walk": (
@@ -59,10 +59,11 @@ MISTAKES = {
     "no secant steps": (
         "radius-above-one", calibration.calibrate, "tried == MAX_SCALES", "tried == 1"),
     "drive read at the vertex": (
-        "orbit-one-pass", reservoir.orbit,
-        "star(stored_in_order(drives.T), table)", "star(drives.T, table * 0 + vertices[:, None])"),
-    "missing XOR remap": ("orbit-remap", reservoir.orbit, "vertices ^ (c % size)", "vertices"),
-    "remap that stops at N": ("orbit-wraps", reservoir.orbit, "c % size", "min(c, size - 1)"),
+        "orbit-one-pass", reservoir._drive_terms,
+        "neighbours(dim, xp, on)", "neighbours(dim, xp, on) * 0 + vertices[:, None]"),
+    "missing XOR remap": ("orbit-remap", reservoir._drive_terms, "c % size", "c * 0"),
+    "remap that stops at N": (
+        "orbit-wraps", reservoir._drive_terms, "c % size", "xp.minimum(c, size - 1)"),
     "initial line transposed": (
         "orbit-history-3", reservoir.initial_delay_line,
         "(depth, 1 << dim), -0.5, 0.5)", "(1 << dim, depth), -0.5, 0.5).T"),

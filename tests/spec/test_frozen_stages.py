@@ -57,17 +57,18 @@ def test_grouping_the_starts_changes_nothing(rng, monkeypatch):
 
 
 @pytest.mark.parametrize(("depth", "passes", "leak"), [(1, 1, 1.0), (4, 2, 0.75), (7, 35, 0.5)])
-def test_orbit_is_the_literal_loop(xp, rng, depth, passes, leak):
+@pytest.mark.parametrize("samples", [1, 3])
+def test_orbit_is_the_literal_loop(xp, rng, samples, depth, passes, leak):
     parts = (
         reservoir.recurrent_weights(5, depth, 3, xp),
         reservoir.input_weights(5, 3, 0.9, xp),
         reservoir.biases(5, 3, 0.3, xp),
         reservoir.initial_delay_line(5, depth, 4, xp),
     )
-    drives = rng.uniform(-1, 1, (3, 32)).astype("f4")
+    drives = rng.uniform(-1, 1, (samples, 32)).astype("f4")
     found = reservoir.orbit(reservoir.Reservoir(*parts, leak, passes), xp.asarray(drives))
-    expected = literal_orbit(drives[1].tolist(), *map(lists, parts), leak, passes)
-    np.testing.assert_allclose(np.from_dlpack(found)[1], expected, atol=2e-6)
+    expected = literal_orbit(drives[-1].tolist(), *map(lists, parts), leak, passes)
+    np.testing.assert_allclose(np.from_dlpack(found)[-1], expected, atol=2e-6)
 
 
 @pytest.mark.parametrize(("depth", "target"), [(1, 0.7), (3, 1.2)])
