@@ -1,5 +1,7 @@
-"""The orbit kernel, in the spec's gather-once form."""
+"""The reservoir's kernels, the orbit and the run through time, in the gather-once form."""
 
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -7,33 +9,113 @@ import numpy as np
 from cascade_ref.spec.kernels import FieldMap
 from cascade_ref.spec.reservoir import Reservoir, initial_pending
 
-from .jit import kernel
+from .jit import empty, kernel, scratch
 from .layout import Layout, field_map
 from .tanh import tanh
-from .vectors import LANES, Index, Pointer, constant, loop, tiles
+from .vectors import LANES, Index, Int, Pointer, constant, loop, tiles
 
 AGES = 5  # sums held in registers at once: ten of AVX2's sixteen
 BLOCK = 32  # units whose sums are made before their tanh, which is quicker in a loop of its own
 
 
 def orbit(reservoir: Reservoir) -> FieldMap:
-    size, depth, dim = reservoir.recurrent.shape
-    weights = np.hstack([reservoir.input_weights, reservoir.recurrent.reshape(size, -1)])
+    _, depth, dim = reservoir.recurrent.shape
     start = np.hstack([reservoir.delay_line[0, :, None], initial_pending(reservoir)])
-    leak = np.float32(reservoir.leak_rate)
-    mix = np.array([[leak, 1 - leak]], np.float32)
 
     def prepare(layout: Layout) -> Any:
-        tables = [layout.arrange(table) for table in (weights, start, reservoir.bias[:, None])]
-        compiled = _orbit(layout=layout, depth=depth, leaky=bool(leak != 1))
-        return compiled, (depth + 3) * _spacing(layout), [*tables, mix, reservoir.passes]
+        compiled = _orbit(**_shape(reservoir, layout))
+        constants = [*_tables(reservoir, layout), layout.arrange(start), reservoir.passes]
+        return compiled, _scratch_size(layout, depth), constants
 
     return field_map(dim, prepare)
+
+
+def run(reservoir: Reservoir) -> Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]:
+    """The run through time. What it carries is the state, then the H − 1 pending sums."""
+    size, depth, dim = reservoir.recurrent.shape
+
+    @cache
+    def prepared(inner: int) -> Any:
+        layout = Layout(dim, inner)
+        compiled = _run(**_shape(reservoir, layout))
+        return compiled, _scratch_size(layout, depth), _tables(reservoir, layout)
+
+    def advance(drives: np.ndarray, carry: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        steps, count, _ = drives.shape
+        drives = np.ascontiguousarray(drives, np.float32).reshape(steps * count, size)
+        carry = np.array(carry, np.float32, order="C").reshape(depth * count, size)
+        states = empty(steps * count, size)
+        whole = count // LANES * LANES  # the series that fill the lanes; the rest go one by one
+        for inner, low, high in ((0, 0, whole), (4, whole, count)):
+            if low < high:
+                compiled, floats, tables = prepared(inner)
+                arrays = drives[low:], states[low:], carry[low:]
+                compiled((*arrays, high - low, count, steps, scratch(floats), *tables))
+        return states.reshape(steps, count, size), carry.reshape(depth, count, size)
+
+    return advance
+
+
+def _shape(reservoir: Reservoir, layout: Layout) -> dict[str, Any]:
+    """What a kernel is compiled for."""
+    leaky = bool(np.float32(reservoir.leak_rate) != 1)
+    return {"layout": layout, "depth": reservoir.recurrent.shape[1], "leaky": leaky}
+
+
+def _tables(reservoir: Reservoir, layout: Layout) -> list[np.ndarray]:
+    """The weights, the bias and the leak's two shares, as `_Step` takes them."""
+    recurrent = reservoir.recurrent.reshape(len(reservoir.recurrent), -1)
+    weights = np.hstack([reservoir.input_weights, recurrent])
+    leak = np.float32(reservoir.leak_rate)
+    mix = np.array([[leak, 1 - leak]], np.float32)
+    return [layout.arrange(weights), layout.arrange(reservoir.bias[:, None]), mix]
 
 
 def _spacing(layout: Layout) -> int:
     """Fields are a little more than a power of two apart, so they use different cache sets."""
     return layout.floats + 21 * LANES
+
+
+def _scratch_size(layout: Layout, depth: int) -> int:
+    """A drive, a spare field, two states and H − 1 pending sums."""
+    return (depth + 3) * _spacing(layout)
+
+
+class _Step:
+    """Writes the reservoir's step, for both kernels. The state takes turns in two fields."""
+
+    def __init__(
+        self,
+        layout: Layout,
+        depth: int,
+        memory: Pointer,
+        weights: Pointer,
+        bias: Pointer,
+        mix: Pointer | None,
+    ) -> None:
+        self.layout, self.depth = layout, depth
+        self.weights, self.bias, self.mix = weights, bias, mix
+        fields = (memory + i * _spacing(layout) for i in (0, 1, 2, 4))
+        self.drive, self.spare, self._states, self._pending = fields
+
+    def state(self, c: Int) -> Pointer:
+        """The state after c steps."""
+        return self._states + (c & 1) * _spacing(self.layout)
+
+    def pending(self, u: Index, ahead: Int = 0) -> Pointer:
+        """What the older states add to unit u's sum, `ahead` steps after the next."""
+        return self._pending + (u * (self.depth - 1) + ahead) * LANES
+
+    def take(self, c: Index, drive: Pointer, shift: Int = 0) -> None:
+        """Step c, with unit u driven from unit u ^ shift."""
+        layout, depth = self.layout, self.depth
+        old, new = self.state(c), self.state(c + 1)
+        block = min(BLOCK, layout.units)
+        for low in loop(0, layout.units, block):
+            for u in loop(low, low + block):
+                own = layout.entries(self.weights, u * ((depth + 1) * layout.dim))
+                _sums(layout, depth, u, own, drive, u ^ shift, old, new, self.pending(u))
+            _activate(layout, low, block, old, new, self.bias, self.mix)
 
 
 @kernel
@@ -43,35 +125,61 @@ def _orbit(
     count: Index,
     memory: Pointer,
     weights: Pointer,
-    start: Pointer,
     bias: Pointer,
     mix: Pointer,
+    start: Pointer,
     passes: Index,
     *,
     layout: Layout,
     depth: int,
     leaky: bool,
 ) -> None:
-    spacing = _spacing(layout)
-    drive, moved, states, pending = (memory + i * spacing for i in (0, 1, 2, 4))
-    block = min(BLOCK, layout.units)
+    step = _Step(layout, depth, memory, weights, bias, mix if leaky else None)
     for first in layout.groups(count):
-        layout.read(drives.row(first), drive)
+        layout.read(drives.row(first), step.drive)
         for u in loop(layout.units):
-            states.store(u * LANES, layout.weight(start, u * depth))
+            step.state(0).store(u * LANES, layout.weight(start, u * depth))
             for ahead in loop(depth - 1):
-                value = layout.weight(start, u * depth + ahead + 1)
-                pending.store((u * (depth - 1) + ahead) * LANES, value)
+                step.pending(u, ahead).store(0, layout.weight(start, u * depth + ahead + 1))
         for c in loop(passes):
-            old, new = states + (c & 1) * spacing, states + ((c + 1) & 1) * spacing
-            source, shift = _register(layout, drive, moved, c)
-            for low in loop(0, layout.units, block):
-                for u in loop(low, low + block):
-                    own = layout.entries(weights, u * ((depth + 1) * layout.dim))
-                    ahead_of = pending + u * ((depth - 1) * LANES)
-                    _sums(layout, depth, u, own, source, u ^ shift, old, new, ahead_of)
-                _activate(layout, low, block, old, new, bias, mix if leaky else None)
-        layout.write(states + (passes & 1) * spacing, out.row(first))
+            step.take(c, *_register(layout, step.drive, step.spare, c))
+        layout.write(step.state(passes), out.row(first))
+
+
+@kernel
+def _run(
+    drives: Pointer,
+    out: Pointer,
+    carry: Pointer,
+    count: Index,
+    stride: Index,
+    steps: Index,
+    memory: Pointer,
+    weights: Pointer,
+    bias: Pointer,
+    mix: Pointer,
+    *,
+    layout: Layout,
+    depth: int,
+    leaky: bool,
+) -> None:
+    """Run `count` series. Step or age t of series s is in row t · stride + s."""
+    step = _Step(layout, depth, memory, weights, bias, mix if leaky else None)
+    for first in layout.groups(count):
+        layout.read(carry.row(first), step.state(0))
+        for ahead in loop(depth - 1):
+            layout.read(carry.row((ahead + 1) * stride + first), step.spare)
+            for u in loop(layout.units):
+                step.pending(u, ahead).store(0, step.spare.load(u * LANES))
+        for t in loop(steps):
+            layout.read(drives.row(t * stride + first), step.drive)
+            step.take(t, step.drive)
+            layout.write(step.state(t + 1), out.row(t * stride + first))
+        layout.write(step.state(steps), carry.row(first))
+        for ahead in loop(depth - 1):
+            for u in loop(layout.units):
+                step.spare.store(u * LANES, step.pending(u, ahead).load())
+            layout.write(step.spare, carry.row((ahead + 1) * stride + first))
 
 
 def _register(layout: Layout, drive: Pointer, moved: Pointer, c: Index) -> tuple[Pointer, Index]:
