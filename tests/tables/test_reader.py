@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from cascade_tools.tables import Format, Hints, compiled, read_line, read_table, source, table
+from cascade_tools.tables import Format, Hints, read_line, read_table, text_table
+from cascade_tools.tables import text as source
 
 ROWS = [["1.5", "-2", "1234.25", "cat"], ["0.25", "4", "7", "dög"], ["3", "5e2", "2000000", "cat"]]
 VALUES = [[1.5, -2, 1234.25], [0.25, 4, 7], [3, 500, 2e6]]
@@ -42,12 +43,6 @@ def read(tmp_path):
     return read
 
 
-@pytest.fixture(params=["numpy", "pyarrow"])
-def parser(request, monkeypatch):
-    pytest.importorskip(request.param)
-    monkeypatch.setattr(compiled, "ARROW_FROM", 0 if request.param == "pyarrow" else 10**9)
-
-
 def assert_clean(found):
     assert found.columns.names == NAMES
     assert found.numbers([0, 1, 2]).tolist() == VALUES
@@ -55,7 +50,7 @@ def assert_clean(found):
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_a_saved_form_reads_like_the_clean_file(read, parser, form):
+def test_a_saved_form_reads_like_the_clean_file(read, form):
     assert_clean(read(FORMS[form]))
 
 
@@ -82,7 +77,7 @@ def test_no_header(read):
     assert found.numbers([2, 0]).tolist() == [[row[2], row[0]] for row in VALUES]
 
 
-def test_quoted_cells_hold_separators_quotes_and_line_breaks(read, parser):
+def test_quoted_cells_hold_separators_quotes_and_line_breaks(read):
     found = read('note,x\n"a,\n\nb",1\n"say ""hi""",2\n5" disk,3\nlast,oops\n')
     assert found.text(0) == ["a,\n\nb", 'say "hi"', '5" disk', "last"]
     with pytest.raises(ValueError, match="line 7, column 'x': 'oops'"):
@@ -92,7 +87,7 @@ def test_quoted_cells_hold_separators_quotes_and_line_breaks(read, parser):
 @pytest.mark.parametrize("header", ["", "a,b,c\n", "Title\n\na,b,c\n"])
 @pytest.mark.parametrize("row", [0, 2, 4])
 @pytest.mark.parametrize("bad", ["x,2,3", "1,,3", "1,2,", "1,2", "1,2,3,4", "NA,NA,NA", "1,inf,3"])
-def test_a_damaged_row_is_reported_and_never_dropped(read, parser, header, row, bad):
+def test_a_damaged_row_is_reported_and_never_dropped(read, header, row, bad):
     rows = ["7,8,9"] * 5
     rows[row] = bad
     line = header.count("\n") + row + 1
@@ -131,8 +126,9 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(read, text, option, 
     assert read(text, **form).numbers([0, 1])[:, 0].tolist() == first
 
 
-def test_a_late_decimal_comma_applies_to_the_earlier_blocks(read, parser, monkeypatch):
-    monkeypatch.setattr(table, "BLOCK_CELLS", 4)
+def test_a_late_decimal_comma_applies_to_the_earlier_blocks(read, monkeypatch):
+    monkeypatch.setattr(text_table, "MIN_BLOCK_ROWS", 2)
+    monkeypatch.setattr(text_table, "BLOCK_CELLS", 4)
     found = read("a\tb\n" + "1.234\t1\n" * 6 + "0,5\t2\n")
     assert found.numbers([0])[:, 0].tolist() == [1234] * 6 + [0.5]
 
@@ -148,18 +144,16 @@ def test_mixed_decimal_marks_are_refused(read):
         read("a;b\n1,5;1\n2.5;2\n").numbers([0])
 
 
-def test_a_value_after_a_trailing_separator_is_not_lost(read, parser):
+def test_a_value_after_a_trailing_separator_is_not_lost(read):
     rows = ["1,2,"] * 400
     rows[3] = "1,2,5"
     with pytest.raises(ValueError, match="line 5 has 3 cells"):
         read("a,b\n" + "\n".join(rows)).numbers([0, 1])
 
 
-def test_every_bit_survives_and_clean_rows_skip_the_slow_parser(read, parser, monkeypatch):
+def test_every_bit_survives(read):
     values = np.random.default_rng(0).normal(size=(50, 7)) * 10.0 ** np.arange(-30, 40, 10)
     found = read("".join(",".join(map(repr, row)) + ",x\n" for row in values.tolist()))
-    monkeypatch.setattr(table, "BLOCK_CELLS", 100)
-    monkeypatch.delattr(table, "parse")
     np.testing.assert_array_equal(found.numbers(range(7)), values)
 
 
@@ -179,7 +173,7 @@ def test_unusable_files(read, text, message):
 
 def test_a_file_past_the_limit_is_refused(read, monkeypatch):
     monkeypatch.setattr(source, "MAX_TEXT_BYTES", 10)
-    with pytest.raises(ValueError, match=r"save it as \.npy"):
+    with pytest.raises(ValueError, match=r"save it as Parquet"):
         read(CLEAN)
 
 

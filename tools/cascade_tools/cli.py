@@ -4,9 +4,10 @@ import argparse
 import importlib
 import os
 import sys
-from collections.abc import Mapping, Sequence
-from types import ModuleType
+from collections.abc import Sequence
 from typing import NoReturn
+
+from .commands import BAD_INPUT, INTERRUPTED, PIPE_CLOSED, add_subcommands
 
 COMMANDS = {
     "demo": "remove the baselines of generated Raman spectra; needs no data",
@@ -19,7 +20,6 @@ COMMANDS = {
     "conform": "check a backend, or another port, against the golden files",
     "backends": "say which backends can run, and why the others cannot",
 }
-BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 
 
 class Parser(argparse.ArgumentParser):
@@ -33,23 +33,6 @@ def _parser(argv: Sequence[str]) -> Parser:
     add_subcommands(parser, "command", f"{__package__}.commands", COMMANDS, argv[:1])
     parser.set_defaults(command=None, help=parser.print_help)
     return parser
-
-
-def add_subcommands(
-    parser: argparse.ArgumentParser,
-    kind: str,
-    package: str,
-    summaries: Mapping[str, str],
-    load: Sequence[str],
-) -> None:
-    """List every subcommand. Those in `load` are imported, and the module becomes `args.<kind>`."""
-    subparsers = parser.add_subparsers(metavar=kind.upper(), required=kind != "command")
-    for name, summary in summaries.items():
-        subparser = subparsers.add_parser(name, help=summary, description=summary)
-        if name in load:
-            module: ModuleType = importlib.import_module(f"{package}.{name}")
-            module.add_arguments(subparser)
-            subparser.set_defaults(**{kind: module})
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -13,9 +13,9 @@ from cascade_ref import Cascade, ReadoutConfig
 from cascade_ref.files import replacing
 
 from ..console import epoch_bar, progress_bar, text_table
-from ..tables import options
-from ..tables.samples import Samples
 from ..tables.writing import refuse_overwriting
+from . import options
+from .samples import Samples
 
 MIN_HELD_OUT = 2  # R² needs two
 

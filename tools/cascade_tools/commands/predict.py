@@ -13,8 +13,10 @@ import numpy as np
 from cascade_ref import Cascade
 from cascade_ref.rows import Progress, Rows
 
-from ..tables import is_npy, options
-from ..tables.writing import in_blocks, opened, refuse_overwriting, write_npy, write_text
+from ..tables import is_npy
+from ..tables.writing import opened, refuse_overwriting, write_npy, write_text
+from . import options
+from .samples import in_blocks
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from cascade_ref.cascade import PROBE_ROWS
 from cascade_ref.probe import DEAD
 
-from ..tables import options
+from . import options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -10,7 +10,6 @@ import numpy as np
 from cascade_ref import presets
 from cascade_ref.config import Stages
 
-from ..cli import BAD_INPUT
 from ..console import add_backend_options, epoch_bar, positive, progress_bar, text_table
 from ..raman import BaselineModel, batch, labelled
 from ..raman.batch import File
@@ -18,8 +17,9 @@ from ..raman.grid import checked
 from ..raman.overlay import write_overlay
 from ..raman.reading import read_named_spectra
 from ..raman.synthetic import rmse
-from ..tables.options import add_format_options, format_of
 from ..tables.writing import refuse_overwriting
+from . import BAD_INPUT
+from .options import add_format_options, format_of
 
 UNCORRECTED = 1
 NAMED = 20  # of the uncorrected spectra, on the terminal

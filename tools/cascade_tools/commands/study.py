@@ -8,8 +8,8 @@ from pathlib import Path
 from cascade_ref.backends import get_backend
 from cascade_ref.files import replacing
 
-from ..cli import add_subcommands
 from ..plots import figure
+from . import add_subcommands
 
 STUDIES = {
     "synth": "six generated classes; fails if held-out accuracy is under 0.70",

@@ -3,8 +3,10 @@
 import argparse
 import json
 
-from ..tables import is_npy, options
-from ..tables.writing import in_blocks, opened, refuse_overwriting, write_npy, write_text
+from ..tables import is_npy
+from ..tables.writing import opened, refuse_overwriting, write_npy, write_text
+from . import options
+from .samples import in_blocks
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -7,11 +7,10 @@ from typing import NoReturn, TypeAlias
 
 import numpy as np
 
+from cascade_ref.data.columns import folded, is_number, parse_number
 from cascade_ref.files import PathLike
 
 from ..tables import Columns, Format, Hints, Table, is_npy, read_line, read_npy, read_table
-from ..tables.columns import folded
-from ..tables.numbers import is_number, parse
 
 __all__ = ["read_line", "read_named_spectra", "read_spectra"]
 
@@ -132,7 +131,9 @@ def _jcamp_factors(table: Table) -> np.ndarray | float:
     fields = {key.strip().upper(): value.split("$$")[0].strip() for key, _, value in pairs}
     if "JCAMP-DX" not in fields:
         return 1.0
-    if table.columns.width != 2 or parse(fields.get("NPOINTS", str(len(table))), ".") != len(table):
+    if table.columns.width != 2 or parse_number(fields.get("NPOINTS", str(len(table))), ".") != len(
+        table
+    ):
         raise ValueError(
             f"{table.path} is JCAMP-DX, but not NPOINTS lines of one x and one y: "
             "export it as two columns"
@@ -176,7 +177,7 @@ def _first_row(sheet: Sheet) -> np.ndarray:
     if sheet.columns.names is None:
         return sheet.values[0]
     decimal = (sheet.table and sheet.table.decimal) or "."
-    return np.array([parse(name, decimal) for name in sheet.columns.names])
+    return np.array([parse_number(name, decimal) for name in sheet.columns.names])
 
 
 def _row_layout(sheet: Sheet, axes: list[int]) -> bool | None:

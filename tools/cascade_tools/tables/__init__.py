@@ -1,9 +1,9 @@
-"""The one table reader, and what the table commands build on it."""
+"""Reading and writing tables: text, .xlsx, Parquet and .npy."""
 
 from .cells import Format
 from .columns import Columns
 from .layout import Hints
-from .source import is_npy, read_line, read_npy
-from .table import Table, read_table
+from .reading import is_npy, read_line, read_npy, read_table
+from .table import Table
 
 __all__ = ["Columns", "Format", "Hints", "Table", "is_npy", "read_line", "read_npy", "read_table"]

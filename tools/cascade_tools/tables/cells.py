@@ -2,17 +2,19 @@
 
 import csv
 import re
+from collections import Counter
 from dataclasses import dataclass
 from itertools import compress, repeat
 
 import numpy as np
 
-from .numbers import is_number
+from cascade_ref.data.columns import is_number, split_amount
 
 SEPARATORS = {"tab": "\t", ";": ";", "|": "|", ",": ",", "space": " "}  # a tie goes to the first
 BLANK = ' \t\u00a0\f,;|"\x1a'  # a line of nothing else is no row
 EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.I)
-SAMPLE_CHARACTERS = 20_000
+SPACED = re.compile(r"\d \d")
+SAMPLE_CHARACTERS, SAMPLE_LINES = 20_000, 30
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Format:
     header: int | None = None  # the line of the column names, or 0 if there is none
     first_line: int | None = None
     last_line: int | None = None
+    sheet: str | None = None  # of a workbook
 
 
 def split(row: str, separator: str) -> list[str]:
@@ -48,7 +51,10 @@ def trimmed(cells: list[str]) -> list[str]:
 
 
 def find_separator(lines: list[str], decimal: str | None) -> str:
-    """The separator that leaves most of the last lines' characters in cells that are numbers."""
+    """The separator that leaves most of the last lines' characters in cells that are numbers.
+
+    One that cuts them into equally many cells beats one that does not.
+    """
     if hint := EXCEL_HINT.fullmatch(lines[0]):
         return hint[1]
     sample, size = [], 0
@@ -56,33 +62,48 @@ def find_separator(lines: list[str], decimal: str | None) -> str:
         if line.strip(BLANK):
             sample.append(line[:SAMPLE_CHARACTERS])
             size += len(line)
-        if size > SAMPLE_CHARACTERS or len(sample) == 30:
+        if size > SAMPLE_CHARACTERS or len(sample) == SAMPLE_LINES:
             break
-    scores = {separator: _score(sample, separator) for separator in SEPARATORS.values()}
-    if any(scores[separator] for separator in "\t;|"):
-        del scores[" "]  # it would also split "class 5"
+    tables = {mark: [split(line, mark) for line in sample] for mark in SEPARATORS.values()}
+    even = {mark for mark, rows in tables.items() if _is_even(rows)}
+    scores = {mark: _score(rows) for mark, rows in tables.items()}
+    spaced = [cell for row in tables[" "] for cell in row if "," in cell]
+    commas_are_marks = all(is_number(cell) and not cell.endswith(",") for cell in spaced)
+    if (
+        any(scores[mark] or mark in even for mark in "\t;|")  # a space would also split "class 5"
+        or ("," in even and not commas_are_marks)
+        or 2 * sum(len(row) > 1 for row in tables[" "]) < len(sample)  # a title over one column
+    ):
+        del scores[" "]
     if decimal == "," and sample and is_number(sample[0].strip()):  # a single column
         del scores[","]
-    if any(scores.values()):
-        return max(scores, key=scores.__getitem__)
-    return next((s for s in "\t;," if s in scores and all(s in line for line in sample)), "\t")
+    likely = [mark for mark in scores if mark in even and scores[mark]]
+    likely = likely or [mark for mark in scores if mark in even and mark != " "]
+    return max(likely or scores, key=scores.__getitem__)
 
 
-def _score(sample: list[str], separator: str) -> int:
-    rows = [cells for line in sample if len(cells := split(line, separator)) > 1]
-    if separator == " " and 2 * len(rows) < len(sample):  # a title over a single column
-        return 0
-    return sum(
-        len(cell) + 1 for cells in rows for cell in cells if " " not in cell and is_number(cell)
-    )
+def _is_even(rows: list[list[str]]) -> bool:
+    """Whether most rows have the same number of cells, and more than one."""
+    lengths = Counter(len(row) for row in rows if len(row) > 1)
+    return 2 * max(lengths.values(), default=0) > len(rows)
 
 
-def gather_rows(lines: list[str], separator: str) -> tuple[list[str], np.ndarray]:
-    """The rows that are not blank, and the line on which each starts. `lines` is used up."""
+def _score(rows: list[list[str]]) -> int:
+    cells = [cell for row in rows if len(row) > 1 for cell in row]
+    # "1 234" may be two numbers, so it shows nothing.
+    return sum(len(cell) + 1 for cell in cells if split_amount(cell) and not SPACED.search(cell))
+
+
+def join_quoted_lines(lines: list[str], separator: str) -> None:
+    """Gather each row that spans lines on its first, and leave its other lines empty."""
     for i in [i for i, line in enumerate(lines) if '"' in line and line.count('"') % 2]:
         if lines[i]:
             end = i + _span(lines, i, separator)
             lines[i:end] = ["\n".join(lines[i:end])] + [""] * (end - i - 1)
+
+
+def filled_rows(lines: list[str]) -> tuple[list[str], np.ndarray]:
+    """The lines that are not blank, and their numbers."""
     filled = bytes(map(bool, map(str.strip, lines, repeat(BLANK))))
     return list(compress(lines, filled)), np.flatnonzero(np.frombuffer(filled, bool)) + 1
 

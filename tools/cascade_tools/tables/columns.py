@@ -2,18 +2,13 @@
 
 import difflib
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
+from cascade_ref.data.columns import Names
 from cascade_ref.files import PathLike
 
 LISTED = 20
-
-
-def folded(name: str) -> str:
-    """A name, whatever its letter case, spacing or form of accent."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).lstrip("#")
 
 
 class Columns:
@@ -31,17 +26,13 @@ class Columns:
     def listing(self, columns: Sequence[int] | None = None) -> str:
         columns = range(self.width) if columns is None else columns
         shown = [f"{j} {self.names[j]!r}" if self.names else str(j) for j in columns[:LISTED]]
-        return ", ".join(shown) + f", … ({len(columns)} in all)" * (len(columns) > LISTED)
+        if len(columns) > LISTED:
+            shown.append(f"… ({len(columns)} in all)")
+        return ", ".join(shown)
 
     def named(self, name: str) -> int | None:
         """The column of that name. Letter case counts only where it tells two apart."""
-        found = self._by_name.get(folded(name), [])
-        found = [j for j in found if self.name(j) == name] or found
-        if len(found) > 1:
-            raise ValueError(
-                f"{self.path} repeats a column name: {self.listing(found)}; rename one"
-            )
-        return found[0] if found else None
+        return self._matcher.find(name)
 
     def find(self, key: str | int) -> int:
         """Text is a name if any column has it, else a number from 0, or from −1 at the end."""
@@ -72,8 +63,7 @@ class Columns:
         return [self.find(key)]
 
     @cached_property
-    def _by_name(self) -> dict[str, list[int]]:
-        places: dict[str, list[int]] = {}
-        for j in range(self.width if self.names else 0):
-            places.setdefault(folded(self.name(j)), []).append(j)
-        return places
+    def _matcher(self) -> Names:
+        return Names(
+            [self.name(j) for j in range(self.width)] if self.names else (), str(self.path)
+        )

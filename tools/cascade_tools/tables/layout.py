@@ -10,10 +10,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .cells import Format, split, trimmed
-from .numbers import is_missing, is_number, is_text, parse
+from cascade_ref.data.columns import (
+    is_gap,
+    is_infinity,
+    is_number,
+    is_time,
+    parse_number,
+    split_amount,
+)
 
-SAMPLE_CELLS = 4000
+from .cells import Format, split, trimmed
+
+SAMPLE_CELLS, SAMPLE_ROWS = 4000, 60  # of the last rows, from which a row's shape is learnt
+HEADER_REACH = 3  # how far above the data a header may be, past units and notes
+TITLE_LINES = 200  # how far down a header that the caller expects is looked for
+CENSORED = re.compile(r"[<>≤≥]=? ?[-.\d].*")  # a measurement past an instrument's limit
 IN_ORDER = 5  # steps in one direction that are unlikely to be chance
 COMMENT = re.compile(r"#|//|```|>>>|\[.*\]$")
 SETTING = re.compile(r"^(##|```|sep=)|[:=]$")
@@ -27,6 +38,7 @@ class Hints:
     is_header: Callable[[list[str]], bool] = lambda cells: False
     is_units: Callable[[list[str]], bool] = lambda cells: False
     sure: bool = False  # a line that `is_header` takes is the header even if its length is wrong
+    keep_empty_rows: bool = False  # a line of separators alone is a row of gaps, not a blank
 
 
 @dataclass(frozen=True)
@@ -57,7 +69,8 @@ class Finder:
         self.tail = [cells for cells in tail if len(cells) == self.stored]
         columns = list(zip(*self.tail, strict=True))
         self.used = [j for j, column in enumerate(columns) if any(column)]
-        self.numeric = [j for j in self.used if _mostly_numbers(columns[j])]
+        self.numeric = [j for j in self.used if _mostly_values(columns[j])]
+        self.plain = {j for j in self.numeric if any(map(is_number, columns[j]))}
 
     def layout(self) -> Layout:
         header, start = self._given() if self.form.header is not None else self._found()
@@ -85,16 +98,16 @@ class Finder:
 
     def _is_footer(self, i: int) -> bool:
         cells = trimmed(self.cells(i))
-        is_comment = bool(cells and COMMENT.match(cells[0])) and not is_missing(cells[0])
+        is_comment = bool(cells and COMMENT.match(cells[0])) and not is_gap(cells[0])
         alone = len(cells) == 1 or self.separator == " "
         return is_comment and alone and not any(map(is_number, cells))
 
     def _tail(self) -> list[list[str]]:
         """The last run of rows that hold numbers, or the last rows if none does."""
         tail: list[list[str]] = []
-        for i in range(self.stop - 1, max(self.top, self.stop - 60) - 1, -1):
+        for i in range(self.stop - 1, max(self.top, self.stop - SAMPLE_ROWS) - 1, -1):
             cells = self.cells(i)
-            if any(map(is_number, cells)) and not (tail and _is_note(cells)):
+            if any(map(_is_value, cells)) and not (tail and _is_note(cells)):
                 tail.append(cells)
             elif len(tail) > 1 or (tail and len(trimmed(cells)) == len(trimmed(tail[0]))):
                 break
@@ -113,9 +126,12 @@ class Finder:
     def _found(self) -> tuple[int | None, int]:
         if self.form.first_line:
             return self._header_above(self.top), self.top
+        if (header := self._expected_header()) is not None:
+            below = range(header + 1, self.stop)
+            return header, next((i for i in below if not self._is_aside(i)), self.stop)
         start = self._first_clean()
-        if start is None:  # only text: the first line is a header unless it comes again
-            return (None, 0) if self.rows[0] in self.rows[1:] else (0, 1)
+        if start is None:
+            return self._header_of_words()
         if self._is_hinted(start):
             return start, start + 1
         for i in range(start - 1, -1, -1):
@@ -125,17 +141,32 @@ class Finder:
         header = self._header_above(start)
         if header is None:
             return self._header_of_numbers(start)
-        below = [i for i in range(header + 1, start) if not self._is_aside(self.cells(i))]
+        below = [i for i in range(header + 1, start) if not self._is_aside(i)]
         if self._is_hinted(header) or any(re.search(r"\d", self.rows[i]) for i in below):
             return header, min(below, default=start)
         return (None if below else header), start  # with words below it, it was part of a title
+
+    def _expected_header(self) -> int | None:
+        lines = range(min(self.stop, TITLE_LINES) if self.hints.sure else 0)
+        whole = (i for i in lines if len(trimmed(self.cells(i))) > self.used[-1])
+        return next((i for i in whole if self._is_hinted(i)), None)
+
+    def _header_of_words(self) -> tuple[int | None, int]:
+        """With no numbers to go by, the first full line is a header unless its cells come again."""
+        first = next((i for i in range(self.stop) if self._fits(self._names(i) or [])), 0)
+        below = [self.cells(i) for i in range(first + 1, min(self.stop, first + SAMPLE_CELLS))]
+        again = [
+            any(row[j : j + 1] == [cell] for row in below)
+            for j, cell in enumerate(self.cells(first))
+        ]
+        return (None, first) if 2 * sum(again) > len(again) else (first, first + 1)
 
     def _first_clean(self) -> int | None:
         for i in range(self.stop if self.numeric else 0):
             cells = self.cells(i)
             if len(trimmed(cells)) <= self.stored and len(cells) > self.numeric[-1]:
-                numbers = sum(is_number(cells[j]) for j in self.numeric)
-                if 2 * numbers > len(self.numeric) and not is_text(cells[self.numeric[0]]):
+                numbers = sum(self._suits(j, cells[j]) for j in self.numeric)
+                if 2 * numbers > len(self.numeric) and not _is_word(cells[self.numeric[0]]):
                     return i
         return None
 
@@ -146,26 +177,31 @@ class Finder:
         whole, number_first = len(cells) == self.used[-1] + 1, self.numeric[:1] == [0]
         if not values or (_is_note(cells) and (number_first or not whole)):
             return False
-        if number_first and not whole and is_text(cells[0]):
+        if number_first and not whole and _is_word(cells[0]):
             return False  # as in "Pixel count,2048"
-        return any(map(is_number, values)) or all(map(is_missing, values))
+        return any(map(self._suits, self.numeric, values)) or all(map(is_gap, values))
 
-    def _is_aside(self, cells: list[str]) -> bool:
-        return _is_note(cells) or self.hints.is_units(cells)
+    def _suits(self, column: int, cell: str) -> bool:
+        """Over a column of plain numbers, "5 mM" or a date is a name."""
+        return _is_measure(cell) if column in self.plain else _is_value(cell)
+
+    def _is_aside(self, i: int) -> bool:
+        cells = self.cells(i)
+        return self.hints.is_units(cells) or (_is_note(cells) and not self._may_be_data(cells))
 
     def _is_hinted(self, i: int) -> bool:
         names = self._names(i)
         if names is None or not self._is_expected(names):
             return False
         # A label may be spelt like its column's name, as in a column "spam" of spam and ham.
-        above = (self._names(k) or [] for k in range(max(i - 3, 0), i))
+        above = (self._names(k) or [] for k in range(max(i - HEADER_REACH, 0), i))
         return not (any(map(is_number, names)) and any(map(self._is_expected, above)))
 
     def _is_expected(self, names: list[str]) -> bool:
         return self._fits(names) and self.hints.is_header(names)
 
     def _header_above(self, start: int) -> int | None:
-        reach = start if self.hints.sure or self.form.first_line else 3
+        reach = start if self.hints.sure or self.form.first_line else HEADER_REACH
         above = range(start - 1, -1, -1)[:reach]
         if hinted := [i for i in above if self._is_hinted(i)]:
             return next((i for i in hinted if not self.hints.is_units(self.cells(i))), hinted[0])
@@ -173,7 +209,7 @@ class Finder:
             return start - 1
         fitting = [
             i
-            for i in (above if self.form.first_line else above[:3])
+            for i in (above if self.form.first_line else above[:HEADER_REACH])
             if self._fits(self._names(i) or []) and not self._may_be_data(self.cells(i))
         ]
         if not fitting:
@@ -224,7 +260,9 @@ class Finder:
         """Whether this row's numbers are in order, unlike those of the rows below."""
 
         def ordered(row: list[str]) -> bool:
-            steps = np.diff([parse(cell.replace(",", "."), ".") for cell in row if is_number(cell)])
+            steps = np.diff(
+                [parse_number(cell.replace(",", "."), ".") for cell in row if is_number(cell)]
+            )
             return len(steps) >= IN_ORDER and bool((steps > 0).all() or (steps < 0).all())
 
         return ordered(cells) and not any(ordered(row) for row in self.tail if row != cells)
@@ -253,14 +291,29 @@ class Finder:
             )
 
 
-def _mostly_numbers(column: Sequence[str]) -> bool:
-    numbers = sum(map(is_number, column))
-    return numbers > 0 and numbers >= sum(map(is_text, column))
+def _is_measure(cell: str) -> bool:
+    return is_number(cell) or is_infinity(cell) or bool(CENSORED.fullmatch(cell))
+
+
+def _is_value(cell: str) -> bool:
+    """A number, an amount or a date: what a column's name seldom is."""
+    if _is_measure(cell):
+        return True
+    return any(map(str.isdigit, cell)) and (bool(split_amount(cell)) or is_time(cell))
+
+
+def _is_word(cell: str) -> bool:
+    return not _is_value(cell) and not is_gap(cell)
+
+
+def _mostly_values(column: Sequence[str]) -> bool:
+    numbers = sum(map(_is_value, column))
+    return numbers > 0 and numbers >= sum(map(_is_word, column))
 
 
 def _is_note(cells: list[str]) -> bool:
     """A comment, or a setting such as "Laser: 532"."""
     first = cells[0] if cells else ""
-    if is_missing(first):
+    if is_gap(first):
         return False
     return first.endswith((":", "=")) or bool(COMMENT.match(first) and not first[1:].isdigit())

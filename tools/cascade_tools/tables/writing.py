@@ -6,19 +6,15 @@ import io
 import itertools
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 
+from cascade_ref.data.columns import is_number
 from cascade_ref.files import PathLike, replacing
 
-from ..console import progress_bar
-from .numbers import is_number
-from .samples import Samples
-
-BLOCK_VALUES = 2**22
 FORMULA = re.compile(r"\s*[=+\-@]\s*\S")
 
 
@@ -45,17 +41,6 @@ def opened(path: PathLike | None) -> Iterator[BinaryIO]:
         return
     with replacing(path) as temporary, temporary.open("wb") as file:
         yield file
-
-
-def in_blocks(
-    label: str, function: Callable[..., Any], samples: Samples, backend: str, width: int
-) -> Iterator[Any]:
-    """function(rows, progress=…) for each block of samples; it gives `width` values a row."""
-    count, step = len(samples), max(1, BLOCK_VALUES // width)
-    with progress_bar(label) as progress:
-        for start in range(0, count, step):
-            rows = samples.rows(backend, range(start, min(start + step, count)))
-            yield function(rows, progress=lambda done, _, at=start: progress(at + done, count))
 
 
 def write_npy(file: BinaryIO, count: int, blocks: Iterable[np.ndarray]) -> None:

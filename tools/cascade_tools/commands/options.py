@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from cascade_ref import Cascade, CascadeConfig, auto, presets
+from cascade_ref.data.columns import is_number
 
 from ..console import add_backend_options, positive, progress_bar
-from .cells import SEPARATORS, Format
-from .numbers import is_number
+from ..tables.cells import SEPARATORS, Format
+from ..tables.text import read_text
 from .samples import DataFile, Samples
-from .source import read_text
 
 PRESETS = {"synth": presets.SYNTH, "mnist": presets.MNIST, "raman": presets.RAMAN}
 DECIMALS = {"point": ".", "comma": ","}
@@ -26,11 +26,12 @@ def add_format_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--header", type=_header, metavar="LINE", help="of the names, or 'none'")
     group.add_argument("--first-line", type=positive, metavar="LINE", help="of the data")
     group.add_argument("--last-line", type=positive, metavar="LINE", help="of the data")
+    group.add_argument("--sheet", metavar="NAME", help="of an Excel workbook")
 
 
 def format_of(args: argparse.Namespace) -> Format:
     lines = args.header, args.first_line, args.last_line
-    return Format(args.separator, DECIMALS.get(args.decimal), args.encoding, *lines)
+    return Format(args.separator, DECIMALS.get(args.decimal), args.encoding, *lines, args.sheet)
 
 
 def add_data_options(parser: argparse.ArgumentParser) -> None:

@@ -9,7 +9,7 @@ import pytest
 
 from cascade_ref import Cascade, presets
 from cascade_tools.cli import main
-from cascade_tools.tables import writing
+from cascade_tools.commands import samples
 
 RNG = np.random.default_rng(0)
 KIND = np.arange(60) % 3
@@ -128,7 +128,7 @@ def test_task_overrides_the_guess(cascade):
 
 def test_predict_matches_columns_by_name(cascade, monkeypatch):
     cascade(FIT)
-    monkeypatch.setattr(writing, "BLOCK_VALUES", 21)
+    monkeypatch.setattr(samples, "BLOCK_VALUES", 21)
     write("new.csv", C=X[:, 2], who=[f"{i:03}" for i in range(60)], a=X[:, 0], b=X[:, 1])
     header, *rows = parsed(cascade("predict m.npz new.csv --proba --keep who"))
     assert header == ["who", "prediction", "p(cat)", "p(dög)", "p(emu)"]
@@ -175,7 +175,7 @@ def test_several_targets(cascade):
 def test_a_saved_config_gives_the_same_features(cascade, monkeypatch):
     cascade(f"{FIT} --save-config c.json")
     assert json.loads(Path("c.json").read_text())["T"] == 3
-    monkeypatch.setattr(writing, "BLOCK_VALUES", 7 * 64)
+    monkeypatch.setattr(samples, "BLOCK_VALUES", 7 * 64)
     cascade("transform m.npz t.csv -o f.npy")
     cascade("transform --config c.json t.csv --target label -o f.csv")
     expected = Cascade.load("m.npz", "numpy").transform(X)
@@ -208,7 +208,7 @@ def test_a_large_npy_is_never_copied_whole(cascade, monkeypatch):
     count, width = 8000, 1500
     np.lib.format.open_memmap("big.npy", "w+", np.float64, (count, width)).flush()
     cascade(FIT)
-    monkeypatch.setattr(writing, "BLOCK_VALUES", 3000)
+    monkeypatch.setattr(samples, "BLOCK_VALUES", 3000)
     tracemalloc.start()
     cascade(f"predict m.npz big.npy --drop 3-{width - 1} -o p.npy")
     peak = tracemalloc.get_traced_memory()[1]

@@ -2,26 +2,25 @@
 
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from cascade_ref.backends import get_backend
+from cascade_ref.data.columns import folded, is_number
 from cascade_ref.files import PathLike
 from cascade_ref.rows import Rows, as_rows
 from cascade_ref.spec.head import Task
 
-from .cells import Format
-from .columns import Columns, folded
+from ..console import progress_bar
+from ..tables import Columns, Format, Hints, is_npy, read_npy, read_table
 from .labels import read_target
-from .layout import Hints
-from .numbers import is_number
-from .source import is_npy, read_npy
-from .table import read_table
 
 ID_NAME = re.compile(r"|id|index|row|unnamed: 0|.*[ _.]id")
+BLOCK_VALUES = 2**22
 SCAN_BYTES = 2**24
 
 
@@ -154,3 +153,14 @@ class DataFile:
         cells = self.table.text(column)
         whole = all(cell.isdecimal() or not is_number(cell) for cell in cells)
         return whole and len(set(cells)) == len(cells)
+
+
+def in_blocks(
+    label: str, function: Callable[..., Any], samples: Samples, backend: str, width: int
+) -> Iterator[Any]:
+    """function(rows, progress=…) for each block of samples; it gives `width` values a row."""
+    count, step = len(samples), max(1, BLOCK_VALUES // width)
+    with progress_bar(label) as progress:
+        for start in range(0, count, step):
+            rows = samples.rows(backend, range(start, min(start + step, count)))
+            yield function(rows, progress=lambda done, _, at=start: progress(at + done, count))

@@ -8,12 +8,13 @@ from collections.abc import Iterable
 import numpy as np
 
 from cascade_ref.checks import require_memory
+from cascade_ref.data.columns import folded, is_number
+from cascade_ref.data.columns import is_gap as is_missing
+from cascade_ref.data.columns import parse_number as parse
 from cascade_ref.spec.head import Task
 from cascade_ref.targets import MAX_GUESSED_CLASSES, guess_task
 
-from .columns import folded
-from .numbers import is_missing, is_number, parse
-from .table import Table
+from ..tables import Table
 
 INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")  # the spellings that int64 gives back unchanged
 CODE = re.compile(r"0\d+")  # 007 is a name, not an amount
@@ -25,7 +26,7 @@ def read_target(table: Table, column: int, task: Task | None) -> tuple[np.ndarra
     cells = table.text(column)
     if "" in cells:
         row = cells.index("")
-        raise ValueError(f"{table.place(row, column)}: the target is empty{table.advice(row)}")
+        raise ValueError(f"{table.place(row, column)}: the target is empty")
     task = task or _guess(table, column, cells)
     if task == "regression" or (task is None and not all(map(INTEGER.fullmatch, cells))):
         return table.numbers([column])[:, 0], task

@@ -1,0 +1,222 @@
+"""Any kind of table behind one face: arrays, lists of rows, and pandas, Polars or pyarrow data."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from .names import Names, are_positions
+
+FRAME_LIBRARIES = ("pandas", "polars", "pyarrow")
+
+
+class Origin:
+    """Where a table came from, in the words that messages use. A file overrides these."""
+
+    name = "X"
+    decimal: str | None = None  # the decimal mark of its text, if that is known
+
+    def row(self, number: int) -> str:
+        return f"row {number}"
+
+    def advice(self, row: int, cell: str) -> str:
+        """The end of a message about a cell that is not a number."""
+        return ""
+
+    def override(self, column: str | int, kind: str) -> str:
+        """How its user says that a column is of some kind."""
+        return f"kinds={{{column!r}: {kind!r}}}"
+
+    def width_advice(self) -> str:
+        """What its user can do if it has too many or too few columns."""
+        return ""
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Some rows and columns of a table. Nothing is read or copied until cells are asked for."""
+
+    data: Any  # a 2-D array of numbers of any library, or a list of columns that take an index
+    rows: range | np.ndarray
+    columns: Sequence[int]
+    header: tuple[str, ...] | None = None  # the names of all of `data`'s columns
+    origin: Origin = field(default_factory=Origin)
+    categorical: frozenset[int] = frozenset()  # `data`'s columns whose type says so
+    numbered: Sequence[int] | None = None  # where they are in a file that has others too
+    single: bool = False  # the caller gave one 1-D row
+
+    @classmethod
+    def of_array(cls, array: Any, **more: Any) -> "Frame":
+        return cls(array, range(array.shape[0]), range(array.shape[1]), **more)
+
+    @classmethod
+    def of_columns(cls, columns: list[Any], count: int, **more: Any) -> "Frame":
+        return cls(columns, range(count), range(len(columns)), **more)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def width(self) -> int:
+        return len(self.columns)
+
+    @property
+    def names(self) -> tuple[str, ...] | None:
+        header = self.header
+        return None if header is None else tuple(header[j] for j in self.columns)
+
+    @property
+    def is_array(self) -> bool:
+        return not isinstance(self.data, list)
+
+    def take(self, rows: slice | np.ndarray) -> "Frame":
+        if isinstance(rows, slice):
+            return replace(self, rows=self.rows[rows])
+        if isinstance(self.rows, range):
+            return replace(self, rows=self.rows.start + self.rows.step * rows)
+        return replace(self, rows=self.rows[rows])
+
+    def select(self, columns: Sequence[int]) -> "Frame":
+        chosen = [self.columns[j] for j in columns]
+        return self if chosen == list(self.columns) else replace(self, columns=chosen)
+
+    def matching(self, wanted: Sequence[str] | None) -> "Frame | None":
+        """A model's columns in its order, or None if they can only be taken by position."""
+        names = self.names
+        if wanted is None or names is None:
+            return None
+        if are_positions(names) != are_positions(wanted) and not set(wanted) <= set(names):
+            return None
+        return self.select(Names(names, self.origin.name).match(wanted))
+
+    def array(self) -> Any:
+        """The cells of a frame that `is_array`, in their own dtype and library."""
+        block = self.data[self._index(), :]
+        if self.columns == range(self.data.shape[1]):
+            return block
+        return block[:, np.asarray(self.columns, np.intp)]
+
+    def cells(self, column: int) -> np.ndarray:
+        """A column as numbers, datetime64 or objects."""
+        j, index = self.columns[column], self._index()
+        return np.asarray(self.data[index, j] if self.is_array else self.data[j][index])
+
+    def key(self, column: int) -> str | int:
+        """The column's name, or else its number."""
+        j = self.columns[column]
+        if self.header and self.header[j]:
+            return self.header[j]
+        return self.numbered[j] if self.numbered else j
+
+    def place(self, row: int, column: int) -> str:
+        line = self.origin.row(int(self.rows[row]))
+        return f"{self.origin.name}, {line}, column {self.key(column)!r}"
+
+    def _index(self) -> slice | np.ndarray:
+        rows = self.rows
+        return slice(rows.start, rows.stop, rows.step) if isinstance(rows, range) else rows
+
+
+def is_labelled(X: Any) -> bool:
+    """Whether X is a data frame or a series. It imports nothing for a plain array."""
+    if isinstance(X, np.ndarray | list) or sys.modules.keys().isdisjoint(FRAME_LIBRARIES):
+        return False
+    return _narwhals(X) is not X
+
+
+def as_frame(X: Any) -> Frame:
+    """A table on the host. A 1-D X is one row."""
+    if isinstance(X, Frame):
+        return X
+    if not is_labelled(X):
+        return _of_rows(X, None)
+    table = _narwhals(X)
+    if hasattr(table, "schema"):
+        return _of_data_frame(table, tuple(map(str, _labels(X, table))))
+    import narwhals
+
+    index = narwhals.maybe_get_index(table)
+    return _of_rows(table.to_numpy(), None if index is None else tuple(map(str, index)))
+
+
+def series_cells(y: Any) -> tuple[np.ndarray, bool]:
+    """The cells of a series or of a data frame, and whether their type is categorical."""
+    table = _narwhals(y)
+    columns = list(table.iter_columns()) if hasattr(table, "schema") else [table]
+    cells = [_Column(column)[:] for column in columns]
+    stacked = np.stack(cells, axis=1) if hasattr(table, "schema") else cells[0]
+    return stacked, len(columns) == 1 and _is_categorical(columns[0].dtype)
+
+
+def _narwhals(X: Any) -> Any:
+    import narwhals
+
+    if narwhals.dependencies.is_pandas_dataframe(X) and not X.columns.is_unique:
+        X = X.set_axis(range(X.shape[1]), axis=1)  # narwhals refuses repeated names
+    elif narwhals.dependencies.is_polars_lazyframe(X):
+        raise ValueError("X is a lazy frame; call X.collect()")
+    return narwhals.from_native(X, eager_only=True, allow_series=True, pass_through=True)
+
+
+def _labels(X: Any, table: Any) -> Sequence[Any]:
+    return X.columns if table.implementation.is_pandas() else table.columns
+
+
+def _of_rows(X: Any, header: tuple[str, ...] | None) -> Frame:
+    if hasattr(X, "toarray"):
+        raise ValueError("X is a sparse matrix; make it dense with X.toarray()")
+    if np.ma.is_masked(X):
+        X = X.astype(np.float64 if X.dtype.kind in "biuf" else object).filled(np.nan)
+    try:
+        array = np.asarray(X)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"X must be a rectangular table: {error}") from error
+    if array.dtype.names and array.ndim == 1:
+        columns = [array[name] for name in array.dtype.names]
+        return Frame.of_columns(columns, len(array), header=array.dtype.names)
+    if array.dtype.kind in "cV":
+        raise ValueError(f"X must hold real numbers, got dtype {array.dtype}")
+    if array.ndim not in (1, 2) or array.shape[-1] == 0:
+        raise ValueError(f"X must have shape (samples, values), got shape {array.shape}")
+    single, array = array.ndim == 1, np.atleast_2d(array)
+    if array.dtype.kind in "biuf":
+        return Frame.of_array(array, header=header, single=single)
+    return Frame.of_columns(list(array.T), len(array), header=header, single=single)
+
+
+def _of_data_frame(table: Any, header: tuple[str, ...]) -> Frame:
+    if not header:
+        raise ValueError(f"X must have shape (samples, values), got shape {table.shape}")
+    dtypes = table.schema.dtypes()
+    if all(dtype.is_integer() or dtype.is_float() for dtype in set(dtypes)):
+        array = table.to_numpy()
+        if array.dtype.kind in "iuf":
+            return Frame.of_array(array, header=header)
+    categorical = frozenset(j for j, dtype in enumerate(dtypes) if _is_categorical(dtype))
+    columns = list(map(_Column, table.iter_columns()))
+    return Frame.of_columns(columns, len(table), header=header, categorical=categorical)
+
+
+def _is_categorical(dtype: Any) -> bool:
+    import narwhals
+
+    return dtype in (narwhals.Categorical, narwhals.Enum)
+
+
+@dataclass(frozen=True)
+class _Column:
+    """A narwhals Series, which becomes NumPy a piece at a time."""
+
+    series: Any
+
+    def __getitem__(self, index: slice | np.ndarray) -> np.ndarray:
+        import narwhals
+
+        piece = self.series[index]
+        if piece.dtype == narwhals.Datetime and piece.dtype.time_zone:
+            piece = piece.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+        elif _is_categorical(piece.dtype) and piece.null_count():
+            return np.array(piece.to_list(), object)  # pyarrow would fill the nulls with a level
+        return piece.to_numpy()
