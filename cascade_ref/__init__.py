@@ -1,15 +1,16 @@
 """HypercubeCascade in Python: a frozen transit and orbit on a hypercube, and a trained readout."""
 
 from . import presets
-from .backends import BackendUnavailableError
 from .cascade import Cascade
 from .config import CascadeConfig, ExciterConfig, ReadoutConfig, ReservoirConfig
-from .packing import pack_images
-from .readout import NotFittedError, Readout
+from .data.packing import pack_images
+from .errors import BackendUnavailableError, DivergenceError, NotFittedError
+from .readout import Readout
+from .readout.cnn.training import Epoch
 from .spec.layers import Conv, Pool
-from .training import DivergenceError, Epoch
+from .storage.old_pickles import register_moved_modules
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "BackendUnavailableError",
@@ -27,3 +28,5 @@ __all__ = [
     "pack_images",
     "presets",
 ]
+
+register_moved_modules()

@@ -13,7 +13,9 @@ FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 def refuse(name: str, allowed: str, value: object) -> NoReturn:
     shown = repr(value)
-    raise ValueError(f"{name} must be {allowed}, got {shown[:80]}{'…' * (len(shown) > 80)}")
+    if len(shown) > 80:
+        shown = shown[:80] + "…"
+    raise ValueError(f"{name} must be {allowed}, got {shown}")
 
 
 def integer(name: str, value: object, low: int, high: int) -> int:
@@ -40,8 +42,11 @@ def number(
         and max(low, -FLOAT32_MAX) <= value <= min(high, FLOAT32_MAX)
         and not (above and np.float32(value) <= low)
     ):
-        bounds = [f"{'above' if above else 'at least'} {low:g}"] * (low > -math.inf)
-        bounds += [f"at most {high:g}"] * (high < math.inf)
+        bounds = []
+        if low > -math.inf:
+            bounds.append(f"above {low:g}" if above else f"at least {low:g}")
+        if high < math.inf:
+            bounds.append(f"at most {high:g}")
         refuse(name, f"a finite number {' and '.join(bounds)}".strip(), value)
     return float(value)
 

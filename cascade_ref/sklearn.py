@@ -13,10 +13,11 @@ try:
 except ImportError as error:
     raise ImportError(f"cascade_ref.sklearn needs scikit-learn 1.6 or later: {error}") from error
 
-from . import checks, lazy
+from . import checks
+from .backends.threads import cores
 from .cascade import Cascade
 from .config import CascadeConfig
-from .threads import cores
+from .data.dask_rows import is_dask
 
 
 class _CascadeEstimator(base.BaseEstimator):
@@ -68,7 +69,7 @@ class _CascadeEstimator(base.BaseEstimator):
         return jobs if jobs > 0 else max(1, cores() + 1 + jobs)
 
     def _validate(self, *arrays: Any, **options: Any) -> Any:
-        if any(map(lazy.is_lazy, arrays)):
+        if any(map(is_dask, arrays)):
             raise ValueError("scikit-learn would compute a Dask array whole; give it to a Cascade")
         return validate_data(self, *arrays, **options)
 

@@ -15,7 +15,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from cascade_ref.files import replacing
+from cascade_ref.storage.files import replacing
 from cascade_tools.plots import figure
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -5,7 +5,8 @@ Importing this package does not import CuPy; `find_runtime` does.
 
 from functools import partial
 
-from cascade_ref.spec.kernels import Kernels
+from cascade_ref.backends import Kernels
+from cascade_ref.backends.tuned.optimiser import head_step
 
 from . import conv, optimiser, orbit, pool, transit
 from .finding import NoGpuError, find_runtime
@@ -22,6 +23,6 @@ def kernels(gpu: Runtime) -> Kernels:
         conv_backward=partial(conv.conv_backward, gpu),
         pool=partial(pool.pool, gpu),
         pool_backward=partial(pool.pool_backward, gpu),
-        head_step=partial(optimiser.head_step, gpu),
+        head_step=partial(head_step, update=partial(optimiser.update, gpu)),
         update=partial(optimiser.update, gpu),
     )

@@ -2,6 +2,7 @@
 
 from numpy import float32, int64
 
+from cascade_ref.backends.tuned.optimiser import corrections
 from cascade_ref.spec.arrays import Array
 from cascade_ref.spec.optimiser import BETA1, BETA2, EPSILON, Step
 
@@ -15,15 +16,7 @@ def optimiser_source() -> str:
 
 def update(gpu: Runtime, weights: Array, moments: list[Array], gradient: Array, step: Step) -> None:
     """The weights and moments change in place, so they must be contiguous float32 already."""
-    own = step.corrections if step.optimiser == "adam" else (step.momentum,)
+    own = corrections(step) if step.optimiser == "adam" else (step.momentum,)
     scalars = map(float32, (step.rate, step.decay, *own))
     arguments = weights, *moments, gpu.dense(gradient), *scalars, int64(weights.size)
     gpu.launch(optimiser_source(), step.optimiser, weights.size, *arguments)
-
-
-def head_step(
-    gpu: Runtime, features: Array, gradient: Array, weights: Array, moments: list[Array], step: Step
-) -> Array:
-    at_features = gradient @ weights
-    update(gpu, weights, moments, gradient.T @ features, step)
-    return at_features

@@ -4,9 +4,10 @@ from functools import partial
 
 from numpy import float32, int32
 
+from cascade_ref.backends.tuned.reservoir import pending_shares
 from cascade_ref.spec.arrays import Array, array_namespace
-from cascade_ref.spec.kernels import FieldMap
-from cascade_ref.spec.reservoir import Reservoir, initial_pending
+from cascade_ref.spec.reservoir import Reservoir
+from cascade_ref.spec.stages import FieldMap
 
 from .runtime import Runtime
 from .source import source
@@ -49,7 +50,7 @@ def _table(reservoir: Reservoir) -> Array:
         xp.reshape(reservoir.recurrent, (reservoir.recurrent.shape[0], -1)),
         reservoir.bias[:, None],
         reservoir.delay_line[0, :, None],
-        initial_pending(reservoir),
+        pending_shares(reservoir.recurrent, reservoir.delay_line),
     ]
     return xp.concat(columns, axis=1)
 

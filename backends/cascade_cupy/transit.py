@@ -6,7 +6,7 @@ from numpy import float32, int64
 
 from cascade_ref.spec.arrays import Array
 from cascade_ref.spec.exciter import Exciter
-from cascade_ref.spec.kernels import FieldMap
+from cascade_ref.spec.stages import FieldMap
 
 from .runtime import Runtime
 from .source import THREADS, source

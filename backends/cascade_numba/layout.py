@@ -10,7 +10,7 @@ from functools import cache
 
 import numpy as np
 
-from cascade_ref.spec.kernels import FieldMap
+from cascade_ref.spec.stages import FieldMap
 
 from .jit import empty, matrix, scratch
 from .vectors import LANES, Index, Int, Pointer, Vector, loop

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from cascade_ref.backends.tuned.optimiser import corrections
 from cascade_ref.spec.optimiser import BETA1, BETA2, EPSILON, Step
 
 from .jit import kernel, matrix
@@ -21,7 +22,7 @@ def scalars(step: Step) -> np.ndarray:
     """What `apply` needs to know of a step."""
     if step.optimiser == "sgd":
         return np.array([[step.rate, step.decay, step.momentum]], np.float32)
-    first, second = step.corrections
+    first, second = corrections(step)
     root = math.sqrt(second)
     return np.array(
         [[step.rate * first / root, step.rate * step.decay, EPSILON / root]], np.float32

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from cascade_ref.spec.kernels import FieldMap
-from cascade_ref.spec.reservoir import Reservoir, initial_pending
+from cascade_ref.backends.tuned.reservoir import pending_shares
+from cascade_ref.spec.reservoir import Reservoir
+from cascade_ref.spec.stages import FieldMap
 
 from .jit import empty, kernel, scratch
 from .layout import Layout, field_map
@@ -20,7 +21,12 @@ BLOCK = 32  # units whose sums are made before their tanh, which is quicker in a
 
 def orbit(reservoir: Reservoir) -> FieldMap:
     _, depth, dim = reservoir.recurrent.shape
-    start = np.hstack([reservoir.delay_line[0, :, None], initial_pending(reservoir)])
+    start = np.hstack(
+        [
+            reservoir.delay_line[0, :, None],
+            pending_shares(reservoir.recurrent, reservoir.delay_line),
+        ]
+    )
 
     def prepare(layout: Layout) -> Any:
         compiled = _orbit(**_shape(reservoir, layout))

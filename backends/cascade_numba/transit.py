@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from cascade_ref.spec.exciter import Exciter
-from cascade_ref.spec.kernels import FieldMap
+from cascade_ref.spec.stages import FieldMap
 
 from .jit import kernel
 from .layout import Layout, field_map

@@ -1,8 +1,16 @@
-"""The executable spec: every equation of the cascade as plain array-API code.
+"""The executable spec: the paper's equations, as they are written, in pure array-API code.
 
-Read it in this order: cube, random, exciter, reservoir, calibration, then the readout's
-activation, conv, batch_norm, pool, head, optimiser and network. Nothing here checks its input
-or chooses a backend.
+Read it in this order:
+
+    cube, twister, random               the hypercube, and the random numbers
+    exciter, reservoir, calibration     the two frozen stages
+    stages                              their order
+    layers, activation, conv, batch_norm, pool, head, network       the readout
+    optimiser, step, epochs             its training
+
+No function changes an array or checks its input. Weights are drawn and calibrated on the host; the
+rest runs on any array library, and can be compiled and differentiated there.
 
 Throughout, N = 2^dim, H is the history depth and v_j = v ^ (1 << j) is neighbour j of vertex v.
+The last axis of a field is its vertices.
 """

@@ -9,15 +9,14 @@ LEAKY_SLOPE = 0.01
 
 
 def activate(z: Array, activation: Activation) -> Array:
-    """y = f(z). The one called "tanh" is the rational z (27 + z²) / (27 + 9z²), clipped to ±1."""
+    """y = f(z). The one called "tanh" is a rational function, clipped to ±1."""
     xp = array_namespace(z)
     if activation == "relu":
-        return xp.maximum(z, 0.0)
+        return xp.where(z > 0, z, 0.0)
     if activation == "leaky_relu":
-        return xp.maximum(z, LEAKY_SLOPE * z)
+        return xp.where(z > 0, z, LEAKY_SLOPE * z)
     if activation == "tanh":
-        square = z * z
-        return xp.minimum(xp.maximum(z * (27 + square) / (27 + 9 * square), -1.0), 1.0)
+        return xp.clip(z * (27 + z * z) / (27 + 9 * z * z), -1.0, 1.0)
     return z
 
 
@@ -25,9 +24,9 @@ def activate_backward(y: Array, gradient: Array, activation: Activation) -> Arra
     """The gradient at z. "tanh" uses 1 − y², the slope of the true tanh, as the original does."""
     xp = array_namespace(y)
     if activation == "relu":
-        return gradient * xp.astype(y > 0, y.dtype)
+        return xp.where(y > 0, gradient, 0.0)
     if activation == "leaky_relu":
-        return gradient * xp.maximum(xp.astype(y > 0, y.dtype), LEAKY_SLOPE)
+        return xp.where(y > 0, gradient, LEAKY_SLOPE * gradient)
     if activation == "tanh":
         return gradient * (1 - y * y)
     return gradient

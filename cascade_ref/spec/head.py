@@ -3,7 +3,6 @@
 from typing import Literal, TypeAlias
 
 from .arrays import Array, array_namespace, device
-from .optimiser import Step, update
 
 Task: TypeAlias = Literal["classification", "regression"]
 
@@ -11,15 +10,6 @@ Task: TypeAlias = Literal["classification", "regression"]
 def head(features: Array, weights: Array) -> Array:
     """(samples, features) and (outputs, features) to (samples, outputs), before the bias."""
     return features @ weights.T
-
-
-def head_step(
-    features: Array, gradient: Array, weights: Array, moments: list[Array], step: Step
-) -> Array:
-    """Update the weights in place, and return the gradient at the features from before that."""
-    at_features = gradient @ weights
-    update(weights, moments, gradient.T @ features, step)
-    return at_features
 
 
 def log_softmax(outputs: Array) -> Array:
@@ -49,7 +39,7 @@ def output_gradient(
         return (outputs - targets) / outputs.shape[0]
     gradient = xp.exp(log_softmax(outputs)) - one_hot(targets, outputs.shape[1])
     if class_weights is not None:
-        gradient *= xp.take(class_weights, targets)[:, None]
+        gradient = xp.take(class_weights, targets)[:, None] * gradient
     return gradient / outputs.shape[0]
 
 

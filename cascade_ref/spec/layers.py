@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from .activation import Activation
-from .arrays import Array, Namespace, single
+from .arrays import Array, array_namespace, to_float32
 from .pool import PoolKind
-from .random import narrow
-from .twister import MT32, Stream
+from .random import float_draws
+from .twister import MT32, Words, first_words
 
 # Keyed by (layer index, name), in the order of an HCNW file. The head's index is HEAD.
 Key: TypeAlias = tuple[int, str]
@@ -64,32 +64,45 @@ class Architecture:
         for i, (layer, (channels, dim)) in enumerate(zip(self.layers, entering, strict=True)):
             if isinstance(layer, Conv):
                 shapes[i, "kernel"] = (layer.channels, channels, dim + 1)
-                names = ["bias"] * layer.bias + ["gamma", "beta", *RUNNING] * layer.batch_norm
-                shapes.update({(i, name): (layer.channels,) for name in names})
+                if layer.bias:
+                    shapes[i, "bias"] = (layer.channels,)
+                if layer.batch_norm:
+                    for name in ("gamma", "beta", *RUNNING):
+                        shapes[i, name] = (layer.channels,)
         shapes[HEAD, "weights"] = (self.outputs, last_channels << last_dim)
         shapes[HEAD, "bias"] = (self.outputs,)
         return shapes
+
+    @property
+    def widest(self) -> int:
+        """The most values that one sample has at any layer."""
+        return max(channels << dim for channels, dim in self.extents())
 
     @property
     def weight_count(self) -> int:
         return sum(math.prod(shape) for shape in self.shapes().values())
 
 
-def initial_parameters(architecture: Architecture, seed: int, xp: Namespace) -> Parameters:
-    """Kernels and then the head are narrow draws on (−s, s) from one stream, s = √(6 / fan).
+def initial_parameters(
+    architecture: Architecture, seed: int, words: Words = first_words
+) -> Parameters:
+    """Kernels and then the head are draws on (−s, s) from one stream, with s = √(6 / fan).
 
     γ and the running variance start at 1, and everything else at 0.
     """
-    stream = Stream(MT32, seed, xp)
+    unused = words(MT32, seed, architecture.weight_count)
+    xp = array_namespace(unused)
     parameters = {}
     for (i, name), shape in architecture.shapes().items():
         if name in DECAYED:
             layer = None if i == HEAD else architecture.layers[i]
-            bound = math.sqrt(single(6 / _fan(shape, layer)))
-            parameters[i, name] = narrow(stream, shape, -bound, bound)
+            s = math.sqrt(to_float32(6 / _fan(shape, layer)))
+            used, unused = unused[: math.prod(shape)], unused[math.prod(shape) :]
+            parameters[i, name] = xp.reshape(float_draws(used, -s, s), shape)
+        elif name in ("gamma", "variance"):
+            parameters[i, name] = xp.ones(shape, dtype=xp.float32)
         else:
-            value = 1.0 if name in ("gamma", "variance") else 0.0
-            parameters[i, name] = xp.full(shape, value, dtype=xp.float32)
+            parameters[i, name] = xp.zeros(shape, dtype=xp.float32)
     return parameters
 
 

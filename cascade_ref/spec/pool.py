@@ -8,20 +8,21 @@ PoolKind: TypeAlias = Literal["max", "average"]
 
 
 def pool(x: Array, kind: PoolKind) -> Array:
-    """(samples, channels, N) to (samples, channels, N/2)."""
-    low, high = _pairs(x)
-    return array_namespace(x).maximum(low, high) if kind == "max" else (low + high) * 0.5
+    """(samples, channels, N) to (samples, channels, N/2). A tie goes to the low vertex."""
+    low, high = antipodes(x)
+    if kind == "max":
+        return array_namespace(x).where(low >= high, low, high)
+    return (low + high) / 2
 
 
 def pool_backward(x: Array, gradient: Array, kind: PoolKind) -> Array:
-    """The gradient at x. Under "max" it all goes to the larger, or on a tie to the low vertex."""
-    xp = array_namespace(x)
-    low, high = _pairs(x)
-    at_low = gradient * (xp.astype(low >= high, x.dtype) if kind == "max" else 0.5)
+    """The gradient at x: all to the vertex that was chosen, or half to each."""
+    xp, (low, high) = array_namespace(x), antipodes(x)
+    at_low = xp.where(low >= high, gradient, 0.0) if kind == "max" else gradient / 2
     return xp.concat([at_low, xp.flip(gradient - at_low, axis=2)], axis=2)
 
 
-def _pairs(x: Array) -> tuple[Array, Array]:
-    xp = array_namespace(x)
+def antipodes(x: Array) -> tuple[Array, Array]:
+    """x[v] and x[N−1−v], for v < N/2."""
     half = x.shape[2] // 2
-    return x[:, :, :half], xp.asarray(xp.flip(x[:, :, half:], axis=2), copy=True)
+    return x[:, :, :half], array_namespace(x).flip(x[:, :, half:], axis=2)

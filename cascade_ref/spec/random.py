@@ -1,12 +1,9 @@
 """Draws and shuffles, as GCC's C++ library makes them from a twister's words."""
 
-import math
 from collections.abc import Iterator
 
-import numpy as np
-
-from .arrays import Array, single
-from .twister import MASK64, Stream
+from .arrays import Array, array_namespace, to_float32
+from .twister import MASK64
 
 
 def mix64(x: int) -> int:
@@ -17,56 +14,48 @@ def mix64(x: int) -> int:
     return x ^ (x >> 31)
 
 
-def wide(stream: Stream, shape: tuple[int, ...]) -> Array:
-    """Uniform on (−1, 1): 2u − 1, worked out in float64 and then rounded to float32."""
-    xp = stream.xp
-    return xp.astype(2 * _unit(stream, shape, xp.float64) - 1, xp.float32)
+def double_draws(words: Array) -> Array:
+    """Uniform on (−1, 1): 2q − 1, worked out in float64 and then rounded to float32."""
+    xp = array_namespace(words)
+    return xp.astype(2 * _fractions(words, xp.float64) - 1, xp.float32)
 
 
-def narrow(stream: Stream, shape: tuple[int, ...], low: float, high: float) -> Array:
-    """Uniform on (low, high): u · (high − low) + low, all in float32."""
-    low, high = single(low), single(high)
-    return _unit(stream, shape, stream.xp.float32) * single(high - low) + low
+def float_draws(words: Array, low: float, high: float) -> Array:
+    """Uniform on (low, high): q · (high − low) + low, all in float32."""
+    low, high = to_float32(low), to_float32(high)
+    return _fractions(words, array_namespace(words).float32) * to_float32(high - low) + low
 
 
-def _unit(stream: Stream, shape: tuple[int, ...], dtype: object) -> Array:
-    """u = word / 2^bits. A quotient that rounds up to 1 becomes the largest float below 1."""
-    xp = stream.xp
-    u = xp.astype(stream.words(math.prod(shape)), dtype) / float(1 << stream.engine.bits)
-    below_one = xp.asarray(1 - float(xp.finfo(dtype).eps) / 2, dtype=dtype)
-    return xp.reshape(xp.minimum(u, below_one), shape)
+def _fractions(words: Array, dtype: object) -> Array:
+    """q = word / 2^bits. A quotient that rounds up to 1 becomes the largest float below 1."""
+    xp = array_namespace(words)
+    q = xp.astype(words, dtype) / 2.0 ** xp.iinfo(words.dtype).bits
+    return xp.minimum(q, 1 - float(xp.finfo(dtype).eps) / 2)
 
 
-def shuffle(stream: Stream, n: int) -> list[int]:
-    """A permutation of 0 … n−1: item i swaps with a random item at or below it, for i from 1.
-
-    While n² fits in a word, one draw below (i + 1)(i + 2) serves two swaps.
-    """
-    bits = stream.engine.bits
-    paired = n * n < 1 << bits
-    words = _integers(stream, n // 2 + 1)
-    order = list(range(n))
-    first_pair = 2 - n % 2 if paired else n
-    for i in range(1, min(first_pair, n)):
-        j = _below(words, bits, i + 1)
+def shuffle(words: Iterator[int], bits: int, count: int) -> list[int]:
+    """A permutation of 0 … count−1: each item i from 1 swaps with a random one at or below it."""
+    order = list(range(count))
+    for i, j in enumerate(_partners(words, bits, count), start=1):
         order[i], order[j] = order[j], order[i]
-    for i in range(first_pair, n, 2):
-        j, k = divmod(_below(words, bits, (i + 1) * (i + 2)), i + 2)
-        order[i], order[j] = order[j], order[i]
-        order[i + 1], order[k] = order[k], order[i + 1]
     return order
+
+
+def _partners(words: Iterator[int], bits: int, count: int) -> Iterator[int]:
+    """While count² fits in a word, one draw below (i + 1)(i + 2) serves items i and i + 1."""
+    i = 1
+    while i < count:
+        if count * count >= 1 << bits or (i == 1 and count % 2 == 0):
+            yield _below(words, bits, i + 1)
+            i = i + 1
+        else:
+            yield from divmod(_below(words, bits, (i + 1) * (i + 2)), i + 2)
+            i = i + 2
 
 
 def _below(words: Iterator[int], bits: int, bound: int) -> int:
     """The high half of word · bound, redrawn while the low half is under 2^bits mod bound."""
-    span = 1 << bits
     while True:
-        product = next(words) * bound
-        if product & (span - 1) >= span % bound:
-            return product >> bits
-
-
-def _integers(stream: Stream, block: int) -> Iterator[int]:
-    """The stream's words as Python integers, since their products overflow any array type."""
-    while True:
-        yield from np.from_dlpack(stream.words(block)).tolist()
+        high, low = divmod(next(words) * bound, 1 << bits)
+        if low >= (1 << bits) % bound:
+            return high

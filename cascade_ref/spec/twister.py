@@ -1,11 +1,13 @@
 """The two Mersenne Twisters of the C++ standard, mt19937 and mt19937_64, and their seeding."""
 
+from collections import deque
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import TypeAlias
 
-from .arrays import Array, Namespace
+import numpy as np
 
-MASK32 = (1 << 32) - 1
-MASK64 = (1 << 64) - 1
+MASK31, MASK32, MASK64 = (1 << 31) - 1, (1 << 32) - 1, (1 << 64) - 1
 
 
 @dataclass(frozen=True)
@@ -27,60 +29,46 @@ class Engine:
 
 
 # fmt: off
-MT32 = Engine(32, 624, 397, 0x9908B0DF, 11, MASK32, 7, 0x9D2C5680, 15, 0xEFC60000, 18, 1812433253)
-MT64 = Engine(64, 312, 156, 0xB5026F5AA96619E9, 29, 0x5555555555555555, 17, 0x71D67FFFEDA60000,
-              37, 0xFFF7EEE000000000, 43, 6364136223846793005)
+MT32 = Engine(bits=32, n=624, m=397, a=0x9908B0DF, u=11, d=MASK32,
+              s=7, b=0x9D2C5680, t=15, c=0xEFC60000, ell=18, f=1812433253)
+MT64 = Engine(bits=64, n=312, m=156, a=0xB5026F5AA96619E9, u=29, d=0x5555555555555555,
+              s=17, b=0x71D67FFFEDA60000, t=37, c=0xFFF7EEE000000000, ell=43, f=6364136223846793005)
 # fmt: on
 
-
-class Stream:
-    """The words of one seeded twister, in order. A 32-bit engine takes 64-bit seeds too."""
-
-    def __init__(self, engine: Engine, seed: int, xp: Namespace) -> None:
-        self.engine, self.xp = engine, xp
-        state = _seeded(engine, seed) if seed >> engine.bits == 0 else _seed_seq(seed, engine.n)
-        self._state = xp.asarray(state, dtype=xp.uint32 if engine.bits == 32 else xp.uint64)
-
-    def words(self, count: int) -> Array:
-        """The next `count` words.
-
-        x[k + n] = x[k + m] ^ (y >> 1) ^ (a if y is odd), where y joins the high bits of x[k] to
-        the low 31 bits of x[k + 1]. A word reads nothing newer than n − m places back, so that
-        many are made at a time.
-        """
-        e, xp = self.engine, self.xp
-        x = xp.concat([self._state, xp.zeros(count, dtype=self._state.dtype)])
-        low, high, a, one = (
-            xp.asarray(word, dtype=x.dtype)
-            for word in ((1 << 31) - 1, (1 << e.bits) - (1 << 31), e.a, 1)
-        )
-        for k in range(0, count, e.n - e.m):
-            end = min(k + e.n - e.m, count)
-            y = (x[k:end] & high) | (x[k + 1 : end + 1] & low)
-            x[k + e.n : end + e.n] = x[k + e.m : end + e.m] ^ (y >> one) ^ ((y & one) * a)
-        self._state = xp.asarray(x[count:], copy=True)
-        return _temper(e, x[e.n :]) if count else x[:0]
+Words: TypeAlias = Callable[[Engine, int, int], np.ndarray]  # `first_words`, or its equal
 
 
-def _temper(e: Engine, y: Array) -> Array:
-    y = y ^ ((y >> e.u) & e.d)
-    y ^= (y << e.s) & e.b
-    y ^= (y << e.t) & e.c
-    return y ^ (y >> e.ell)
+def first_words(engine: Engine, seed: int, count: int) -> np.ndarray:
+    """The start of a stream, as an array on the host."""
+    return np.fromiter(stream(engine, seed), f"uint{engine.bits}", count)
 
 
-def _seeded(e: Engine, seed: int) -> list[int]:
-    """x[i] = f · (x[i−1] ^ (x[i−1] >> (bits − 2))) + i, from x[0] = seed."""
-    state, mask, shift, f = [seed], (1 << e.bits) - 1, e.bits - 2, e.f
+def stream(e: Engine, seed: int) -> Iterator[int]:
+    """The words of a seeded twister. x holds the last n terms of its recurrence."""
+    x = deque(seeded_state(e, seed), maxlen=e.n)
+    while True:
+        y = (x[0] & ~MASK31) | (x[1] & MASK31)
+        z = x[e.m] ^ (y >> 1) ^ (e.a if y % 2 == 1 else 0)
+        x.append(z)
+        z = z ^ ((z >> e.u) & e.d)
+        z = z ^ ((z << e.s) & e.b)
+        z = z ^ ((z << e.t) & e.c)
+        yield z ^ (z >> e.ell)
+
+
+def seeded_state(e: Engine, seed: int) -> list[int]:
+    """The first n terms. A seed that is too large for a word goes through a seed sequence."""
+    if seed >= 1 << e.bits:
+        return _seed_sequence(seed & MASK32, seed >> 32, e.n)
+    x = [seed]
     for i in range(1, e.n):
-        seed = (f * (seed ^ (seed >> shift)) + i) & mask
-        state.append(seed)
-    return state
+        x.append((e.f * (x[-1] ^ (x[-1] >> (e.bits - 2))) + i) % (1 << e.bits))
+    return x
 
 
-def _seed_seq(seed: int, n: int) -> list[int]:
-    """The standard's seed_seq{low 32 bits, high 32 bits}, generating n ≥ 623 words."""
-    added = [2, seed & MASK32, seed >> 32] + [0] * (n - 3)  # the count of values, then each one
+def _seed_sequence(low: int, high: int, n: int) -> list[int]:
+    """The standard's seed_seq{low, high}, generating n ≥ 623 words."""
+    added = [2, low, high] + [0] * (n - 3)  # the count of values, then each one
     p = (n - 11) // 2
     q = p + 11
     x = [0x8B8B8B8B] * n
@@ -93,7 +81,7 @@ def _seed_seq(seed: int, n: int) -> list[int]:
     for k in range(n):
         r = (x[k] + x[(k + p) % n] + x[k - 1]) & MASK32
         r = 1566083941 * (r ^ (r >> 27)) & MASK32
-        x[(k + p) % n] ^= r
+        x[(k + p) % n] = x[(k + p) % n] ^ r
         x[k] = (r - k) & MASK32
-        x[(k + q) % n] ^= x[k]
+        x[(k + q) % n] = x[(k + q) % n] ^ x[k]
     return x

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from cascade_ref.backends import NAMES, why_unavailable
-from cascade_ref.original_keywords import SETTINGS
-from cascade_ref.threads import cores
+from cascade_ref.backends.threads import cores
+from cascade_ref.compat.keywords import SETTINGS
 
 BACKENDS = [name for name in NAMES if why_unavailable(name) is None]
 SECONDS = 1.5  # spent on the rounds of one benchmark, if a round is shorter than a third of it

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from cascade_ref import Cascade, Conv, Pool, Readout, pack_images, presets
+from cascade_ref.backends.threads import cores
 from cascade_ref.sklearn import CascadeTransformer
-from cascade_ref.threads import cores
 from cascade_tools.studies import timeseries
 
 

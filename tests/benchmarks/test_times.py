@@ -10,8 +10,8 @@ import pytest
 from sklearn.datasets import load_digits
 
 from cascade_ref import Cascade, presets
-from cascade_ref.spec.random import shuffle
-from cascade_ref.spec.twister import MT32, Stream
+from cascade_ref.backends.tuned.twister import stream
+from cascade_ref.spec.epochs import epoch_order
 from cascade_tools.raman import BaselineModel
 from cascade_tools.raman.synthetic import lithium_cobalt_oxide, rmse
 from cascade_tools.tables import read_table
@@ -160,7 +160,7 @@ def test_a_million_samples_on_disk(timed, fastest, examples, tmp_path):
 def test_shuffling(timed):
     timed(
         "shuffle 60,000 rows as the C++ does",
-        lambda: shuffle(Stream(MT32, 1, np), 60_000),
+        lambda: epoch_order(0, 60_000, stream),
         lambda order: sorted(order) == list(range(60_000)),
     )
 

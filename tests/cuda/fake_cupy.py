@@ -11,9 +11,9 @@ from types import SimpleNamespace
 
 import array_api_strict as xp
 import numpy as np
+from cascade_ref.device import CupyBackend
 
 import cascade_cupy
-from cascade_ref.device import CupyBackend
 from tests.cuda import emulator
 from tests.cuda.emulator import LaunchError
 

@@ -3,9 +3,9 @@
 from dataclasses import fields, replace
 
 import numpy as np
+from cascade_ref.spec.kernels import SPEC
 
 from cascade_ref.spec.exciter import Exciter
-from cascade_ref.spec.kernels import SPEC
 from cascade_ref.spec.reservoir import Reservoir
 
 

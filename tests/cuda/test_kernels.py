@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from cascade_ref.spec.kernels import SPEC
 
 from cascade_cupy import transit
-from cascade_ref.spec.kernels import SPEC
 from cascade_ref.spec.optimiser import MOMENT_COUNT, Step
 from tests.cuda.fake_cupy import FakeCupy
 from tests.cuda.stages import assert_close, by_backend, by_spec, exciter, reservoir, uniform

@@ -5,11 +5,11 @@ import pickle
 import array_api_strict as xp
 import numpy as np
 import pytest
+from cascade_ref.device import DeviceBackend
+from cascade_ref.training import DivergenceError
 
 from cascade_ref import Cascade, Readout, ReadoutConfig
-from cascade_ref.device import DeviceBackend
 from cascade_ref.spec.layers import Conv, Pool
-from cascade_ref.training import DivergenceError
 from tests.cuda.models import CONFIG, DEEP, RIDGE, examples
 from tests.cuda.stages import assert_close
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cascade_ref import Cascade
-from cascade_ref.archive import read_archive, write_archive
+from cascade_ref.storage.archive import read_archive, write_archive
 from cascade_tools.raman import BaselineModel, UnlikeError, correct_all
 from cascade_tools.raman.synthetic import Substance, lithium_cobalt_oxide, rmse
 

@@ -1,4 +1,4 @@
-"""The spec departs from the paper's loops for speed. Here it is held against those loops."""
+"""The spec's array code against the same equations, one number at a time."""
 
 import math
 
@@ -38,7 +38,7 @@ def lists(array):
 
 @pytest.mark.parametrize(("dim", "subcube_dim"), [(5, 1), (5, 5), (6, 4), (13, 3), (16, 2)])
 def test_transit_is_the_literal_walk(xp, rng, dim, subcube_dim):
-    weights = exciter.exciter_weights(dim, 9, 0.8, xp)
+    weights = xp.asarray(exciter.exciter_weights(dim, 9, 0.8))
     x = rng.uniform(-1, 1, (3, 1 << dim)).astype("f4")
     found = np.from_dlpack(
         exciter.transit(exciter.Exciter(weights, 1.5, subcube_dim), xp.asarray(x))
@@ -48,33 +48,27 @@ def test_transit_is_the_literal_walk(xp, rng, dim, subcube_dim):
     np.testing.assert_allclose(found[2, starts], expected, atol=2e-6)
 
 
-def test_grouping_the_starts_changes_nothing(rng, monkeypatch):
-    stage = exciter.Exciter(exciter.exciter_weights(6, 9, 0.8, np), 1.0, 4)
-    x = rng.uniform(-1, 1, (3, 64)).astype("f4")
-    whole = exciter.transit(stage, x)
-    monkeypatch.setattr(exciter, "GROUP_VALUES", 3 * 16 * 5)
-    np.testing.assert_array_equal(exciter.transit(stage, x), whole)
-
-
 @pytest.mark.parametrize(("depth", "passes", "leak"), [(1, 1, 1.0), (4, 2, 0.75), (7, 35, 0.5)])
 @pytest.mark.parametrize("samples", [1, 3])
 def test_orbit_is_the_literal_loop(xp, rng, samples, depth, passes, leak):
     parts = (
-        reservoir.recurrent_weights(5, depth, 3, xp),
-        reservoir.input_weights(5, 3, 0.9, xp),
-        reservoir.biases(5, 3, 0.3, xp),
-        reservoir.initial_delay_line(5, depth, 4, xp),
+        reservoir.recurrent_weights(5, depth, 3),
+        reservoir.input_weights(5, 3, 0.9),
+        reservoir.biases(5, 3, 0.3),
+        reservoir.initial_delay_line(5, depth, 4),
     )
     drives = rng.uniform(-1, 1, (samples, 32)).astype("f4")
-    found = reservoir.orbit(reservoir.Reservoir(*parts, leak, passes), xp.asarray(drives))
+    found = reservoir.orbit(
+        reservoir.Reservoir(*map(xp.asarray, parts), leak, passes), xp.asarray(drives)
+    )
     expected = literal_orbit(drives[-1].tolist(), *map(lists, parts), leak, passes)
     np.testing.assert_allclose(np.from_dlpack(found)[-1], expected, atol=2e-6)
 
 
 @pytest.mark.parametrize(("depth", "target"), [(1, 0.7), (3, 1.2)])
 def test_calibration_reaches_the_true_spectral_radius(xp, depth, target):
-    weights = reservoir.recurrent_weights(5, depth, 8, xp)
-    scale, realized = calibrate(weights, reservoir.probe_field(5, 8, xp), target)
+    weights = xp.asarray(reservoir.recurrent_weights(5, depth, 8))
+    scale, realized = calibrate(weights, xp.asarray(reservoir.probe_field(5, 8)), target)
     companion = np.eye(32 * depth, k=-32)
     for (v, age, j), weight in np.ndenumerate(np.from_dlpack(weights)):
         companion[v, 32 * age + (v ^ (1 << j))] = weight * scale
@@ -84,4 +78,4 @@ def test_calibration_reaches_the_true_spectral_radius(xp, depth, target):
 
 def test_zero_weights_are_left_alone(xp):
     weights = xp.zeros((32, 2, 5), dtype=xp.float32)
-    assert calibrate(weights, reservoir.probe_field(5, 8, xp), 0.9) == (1.0, 0.0)
+    assert calibrate(weights, xp.asarray(reservoir.probe_field(5, 8)), 0.9) == (1.0, 0.0)

@@ -1,20 +1,20 @@
 import numpy as np
 import pytest
 
-from cascade_ref.spec import head, network, optimiser, pool
+from cascade_ref.spec import epochs, head, network, optimiser, pool
 from cascade_ref.spec.activation import activate, activate_backward
 from cascade_ref.spec.conv import conv
-from cascade_ref.spec.layers import HEAD, RUNNING, Architecture, Conv, Pool, initial_parameters
+from cascade_ref.spec.layers import RUNNING, Architecture, Conv, Pool, initial_parameters
 
 host = np.from_dlpack
 
 
 def test_conv_is_the_literal_sum(xp, rng):
-    x, kernel, bias = rng.normal(size=(5, 2, 8)), rng.normal(size=(3, 2, 4)), rng.normal(size=3)
-    y = host(conv(*map(xp.asarray, (x, kernel, bias)), "none"))
+    x, kernel = rng.normal(size=(5, 2, 8)), rng.normal(size=(3, 2, 4))
+    y = host(conv(xp.asarray(x), xp.asarray(kernel)))
     for s, o, v in np.ndindex(y.shape):
         taps = x[s][:, [v ^ 1, v ^ 2, v ^ 4, v]]
-        assert y[s, o, v] == pytest.approx((kernel[o] * taps).sum() + bias[o])
+        assert y[s, o, v] == pytest.approx((kernel[o] * taps).sum())
 
 
 def test_tanh_is_the_rational_with_the_true_tanhs_slope(xp):
@@ -34,23 +34,22 @@ def test_a_tie_in_a_max_pool_goes_to_the_low_vertex(xp):
 def test_gradients_are_the_slopes_of_the_loss(xp, rng, task):
     layers = (Conv(3, "leaky_relu", batch_norm=True), Pool("max"), Conv(4, "relu"), Pool("average"))
     architecture = Architecture(5, 2, layers, 6)
-    start = initial_parameters(architecture, 1, np)
+    start = initial_parameters(architecture, 1)
     p = {key: xp.asarray(value + rng.normal(0, 0.1, value.shape)) for key, value in start.items()}
     x = xp.asarray(rng.normal(size=(7, 64)))
     y = xp.asarray(rng.normal(size=(7, 6)) if task == "regression" else rng.integers(0, 6, 7))
 
     def run(parameters):
-        features, records = network.forward(architecture, parameters, x, training=True)
-        outputs = head.head(features, parameters[HEAD, "weights"])
+        outputs, records = network.forward(architecture, parameters, x, training=True)
         # The regression gradient is that of half the error summed over the 6 outputs.
         loss = float(xp.mean(head.losses(outputs, y, task))) * (3 if task == "regression" else 1)
         return loss, outputs, records
 
     _, outputs, records = run(p)
-    at_features = head.output_gradient(outputs, y, task, None) @ p[HEAD, "weights"]
-    sums = network.backward(architecture, p, records, at_features)
-    assert set(sums) == {key for key in p if key[0] != HEAD}
-    for key in (key for key in sums if key[1] not in RUNNING):
+    at_outputs = head.output_gradient(outputs, y, task, None)
+    sums = network.backward(architecture, p, records, at_outputs)
+    assert set(sums) == {key for key in p if key[1] not in RUNNING}
+    for key in sums:
         nudge = xp.asarray(rng.normal(0, 1e-7, p[key].shape))
         rise = run(p | {key: p[key] + nudge})[0] - run(p | {key: p[key] - nudge})[0]
         assert rise / 2 == pytest.approx(float(xp.sum(sums[key] * nudge)), rel=1e-4, abs=1e-14)
@@ -58,14 +57,14 @@ def test_gradients_are_the_slopes_of_the_loss(xp, rng, task):
 
 def test_optimiser_steps_by_hand(xp):
     w, moments = xp.asarray([2.0]), [xp.zeros(1), xp.zeros(1)]
-    optimiser.update(w, moments, xp.asarray([-5.0]), optimiser.Step("adam", 0.1, 0.5, 0, 1))
+    w, _ = optimiser.adam(w, moments, xp.asarray([-5.0]), optimiser.Step("adam", 0.1, 0.5, 0, 1))
     assert float(w[0]) == pytest.approx(2 - 0.1 * (-1 + 0.5 * 2))
     w, moments = xp.asarray([2.0]), [xp.asarray([4.0])]
-    optimiser.update(w, moments, xp.asarray([3.0]), optimiser.Step("sgd", 0.1, 0.5, 0.25, 1))
+    w, _ = optimiser.sgd(w, moments, xp.asarray([3.0]), optimiser.Step("sgd", 0.1, 0.5, 0.25, 1))
     assert float(w[0]) == pytest.approx(2 - 0.1 * (0.25 * 4 + 3 + 0.5 * 2))
 
 
 def test_the_cosine_falls_to_its_floor_and_stays():
-    rates = [optimiser.cosine_rate(e, 3, 1.0, 0.2) for e in range(4)]
+    rates = [epochs.cosine_rate(e, 9, 3, 1.0, 0.2) for e in range(4)]
     assert rates == pytest.approx([1, 0.6, 0.2, 0.2])
-    assert optimiser.cosine_rate(5, 1, 1.0, 0.2) == 1
+    assert epochs.cosine_rate(5, 9, 1, 1.0, 0.2) == 1

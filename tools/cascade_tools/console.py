@@ -8,7 +8,7 @@ from tqdm import tqdm
 
 from cascade_ref import Epoch
 from cascade_ref.backends import NAMES
-from cascade_ref.rows import Progress
+from cascade_ref.data.rows import Progress
 
 
 def add_backend_options(parser: argparse.ArgumentParser) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from cascade_ref import Cascade, ReadoutConfig
-from cascade_ref.files import replacing
+from cascade_ref.storage.files import replacing
 
 from ..console import epoch_bar, progress_bar, text_table
 from ..tables.writing import refuse_overwriting

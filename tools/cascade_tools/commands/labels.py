@@ -11,8 +11,9 @@ from cascade_ref.checks import require_memory
 from cascade_ref.data.columns import folded, is_number
 from cascade_ref.data.columns import is_gap as is_missing
 from cascade_ref.data.columns import parse_number as parse
+from cascade_ref.data.intake import targets_alone
+from cascade_ref.data.task import MAX_GUESSED_CLASSES, guess_task
 from cascade_ref.spec.head import Task
-from cascade_ref.targets import MAX_GUESSED_CLASSES, guess_task
 
 from ..tables import Table
 
@@ -49,7 +50,7 @@ def _guess(table: Table, column: int, cells: list[str]) -> Task | None:
     if len(numbers) > len(words) and not any(map(CODE.fullmatch, numbers)):
         values = table.numbers([column], gaps=True)[:, 0]
         known = np.isfinite(values)
-        task, few = guess_task(values[known]), len(distinct) <= MAX_GUESSED_CLASSES
+        task, few = guess_task(targets_alone(values[known])), len(distinct) <= MAX_GUESSED_CLASSES
         return task if (few and task == "classification") or not known.all() else None
     if len(distinct) > max(MAX_GUESSED_CLASSES, len(cells) // 2):
         raise ValueError(

@@ -6,7 +6,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from cascade_ref import Cascade, CascadeConfig, auto, presets
+from cascade_ref import Cascade, CascadeConfig, presets
+from cascade_ref.auto.choice import fixed
 from cascade_ref.data.columns import is_number
 
 from ..console import add_backend_options, positive, progress_bar
@@ -93,7 +94,7 @@ class Recipe:
             settings = json.loads(text)
             if not isinstance(settings, dict):
                 raise ValueError('it must be an object of settings, such as {"dim": 10}')
-            config = auto.fixed(settings)
+            config = fixed(settings)
         except ValueError as error:
             raise ValueError(f"{source} is not a usable JSON config: {error}") from error
         return cls(config, {}) if _covers(settings, config.to_dict()) else cls(None, settings)

@@ -11,7 +11,7 @@ from typing import BinaryIO
 import numpy as np
 
 from cascade_ref import Cascade
-from cascade_ref.rows import Progress, Rows
+from cascade_ref.data.rows import Progress, Rows
 
 from ..tables import is_npy
 from ..tables.writing import opened, refuse_overwriting, write_npy, write_text

@@ -5,8 +5,7 @@ import json
 
 import numpy as np
 
-from cascade_ref.cascade import PROBE_ROWS
-from cascade_ref.probe import DEAD
+from cascade_ref.frozen.probe import DEAD, PROBE_ROWS
 
 from . import options
 

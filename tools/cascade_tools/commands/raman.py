@@ -8,7 +8,7 @@ from typing import Any, get_args
 import numpy as np
 
 from cascade_ref import presets
-from cascade_ref.config import Stages
+from cascade_ref.spec.stages import Order as Stages
 
 from ..console import add_backend_options, epoch_bar, positive, progress_bar, text_table
 from ..raman import BaselineModel, batch, labelled

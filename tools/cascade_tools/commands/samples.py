@@ -11,9 +11,10 @@ import numpy as np
 
 from cascade_ref.backends import get_backend
 from cascade_ref.data.columns import folded, is_number
-from cascade_ref.files import PathLike
-from cascade_ref.rows import Rows, as_rows
+from cascade_ref.data.intake import as_rows
+from cascade_ref.data.rows import Rows
 from cascade_ref.spec.head import Task
+from cascade_ref.storage.files import PathLike
 
 from ..console import progress_bar
 from ..tables import Columns, Format, Hints, is_npy, read_npy, read_table
@@ -38,15 +39,20 @@ class Samples:
     def rows(self, backend: str, index: np.ndarray | range | None = None) -> Rows:
         """The rows at `index`, fetched only as the model reads them."""
         index = range(len(self)) if index is None else index
-        columns = np.asarray(self.columns)
-        whole = np.array_equal(columns, np.arange(self.values.shape[1]))
-
-        def read(part: slice) -> np.ndarray:
-            chunk = self.values[np.asarray(index[part], np.intp)]
-            return chunk if whole else chunk.take(columns, axis=1)
-
+        picked = _Picked(self.values, index, np.asarray(self.columns))
         rows = as_rows(self.values, get_backend(backend))
-        return replace(rows, count=len(index), width=len(columns), read=read, columns=self.names)
+        count, width = len(index), len(self.columns)
+        return replace(rows, source=picked, count=count, width=width, columns=self.names)
+
+
+@dataclass(frozen=True)
+class _Picked:
+    values: np.ndarray
+    index: np.ndarray | range
+    columns: np.ndarray
+
+    def __getitem__(self, key: tuple[slice, object]) -> np.ndarray:
+        return self.values[np.asarray(self.index[key[0]], np.intp)].take(self.columns, axis=1)
 
 
 class DataFile:

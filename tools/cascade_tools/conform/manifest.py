@@ -12,8 +12,8 @@ import numpy as np
 
 from cascade_golden import FOLDER
 from cascade_ref import checks
-from cascade_ref.archive import DAMAGE, parse_npy
-from cascade_ref.files import PathLike
+from cascade_ref.storage.archive import DAMAGE, parse_npy
+from cascade_ref.storage.files import PathLike
 
 FORMAT, VERSION = "cascade-golden", 1
 MAX_BYTES = 1 << 26  # of the manifest, and of all its arrays together

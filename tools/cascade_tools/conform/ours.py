@@ -6,10 +6,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from cascade_ref import Cascade, CascadeConfig, Readout, ReadoutConfig, pack_images
-from cascade_ref.backend import Backend
-from cascade_ref.backends import get_backend
-from cascade_ref.spec.random import narrow, shuffle, wide
-from cascade_ref.spec.twister import MT32, MT64, Stream
+from cascade_ref.backends import Backend, get_backend
+from cascade_ref.backends.tuned.twister import stream as tuned_stream
+from cascade_ref.spec.random import double_draws, float_draws, shuffle
+from cascade_ref.spec.twister import MT32, MT64, stream
 
 from .manifest import Arrays, Case
 from .verdict import Result, judge, judge_rejection
@@ -31,17 +31,17 @@ def check_backend(case: Case, backend: str | Backend) -> Result:
     return judge(case, outputs)
 
 
-def random_values(config: Config, xp: Any = np) -> Any:
-    """Every backend takes its random numbers from the host."""
-    stream = Stream({"mt32": MT32, "mt64": MT64}[config["engine"]], int(config["seed"]), xp)
-    count = config["count"]
-    draws: dict[str, Callable[[], Any]] = {
-        "words": lambda: stream.words(count),
-        "wide": lambda: wide(stream, (count,)),
-        "narrow": lambda: narrow(stream, (count,), config["low"], config["high"]),
-        "shuffle": lambda: xp.asarray(shuffle(stream, count)),
-    }
-    return draws[config["kind"]]()
+def _random(config: Config, inputs: Arrays, backend: Backend) -> dict[str, Any]:
+    engine, seed = {"mt32": MT32, "mt64": MT64}[config["engine"]], int(config["seed"])
+    if config["kind"] == "shuffle":
+        words = (stream if backend.name == "spec" else tuned_stream)(engine, seed)
+        return {"values": shuffle(words, engine.bits, config["count"])}
+    values = backend.kernels.words(engine, seed, config["count"])
+    if config["kind"] == "wide":
+        values = double_draws(values)
+    elif config["kind"] == "narrow":
+        values = float_draws(values, config["low"], config["high"])
+    return {"values": values}
 
 
 def _model(config: Config, backend: Backend, stages: str = "cascade") -> Cascade:
@@ -79,7 +79,7 @@ def _end_to_end(config: Config, inputs: Arrays, backend: Backend) -> dict[str, A
 
 
 RUNNERS: dict[str, Runner] = {
-    "random": lambda c, x, backend: {"values": random_values(c)},
+    "random": _random,
     "transit": _features("transit"),
     "radius": lambda c, x, backend: {"radius": [_model(c, backend).realized_spectral_radius]},
     "orbit": _features("orbit"),

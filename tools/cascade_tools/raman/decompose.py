@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from scipy import ndimage, sparse
 
-from cascade_ref.rows import Progress
+from cascade_ref.data.rows import Progress
 
 from . import background, shapes
 from .fitting import (

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import ndimage
 
-from cascade_ref.rows import Progress
+from cascade_ref.data.rows import Progress
 
 from . import background, shapes
 from .background import WAVES

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cascade_ref.rows import Progress
+from cascade_ref.data.rows import Progress
 
 from .grid import checked
 from .model import BaselineModel

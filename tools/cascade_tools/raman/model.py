@@ -7,11 +7,11 @@ from typing import Any, Self
 import numpy as np
 
 from cascade_ref import Cascade, CascadeConfig, checks, presets
-from cascade_ref.backend import slices
-from cascade_ref.files import PathLike
-from cascade_ref.rows import Progress
-from cascade_ref.threads import serial_blas
-from cascade_ref.training import Callback
+from cascade_ref.backends import slices
+from cascade_ref.backends.blas import serial_blas
+from cascade_ref.data.rows import Progress
+from cascade_ref.readout.cnn.training import Callback
+from cascade_ref.storage.files import PathLike
 
 from . import storage
 from .coding import Coding, baseline_basis, dim_for

@@ -8,7 +8,7 @@ from typing import NoReturn, TypeAlias
 import numpy as np
 
 from cascade_ref.data.columns import folded, is_number, parse_number
-from cascade_ref.files import PathLike
+from cascade_ref.storage.files import PathLike
 
 from ..tables import Columns, Format, Hints, Table, is_npy, read_line, read_npy, read_table
 

@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from cascade_ref.config import Stages
+from cascade_ref.spec.stages import Order as Stages
 
 from ..console import epoch_bar, progress_bar, text_table
 from ..plots import log_y

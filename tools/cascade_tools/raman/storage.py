@@ -4,10 +4,16 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from cascade_ref import Cascade, checks, model_file
-from cascade_ref.archive import naming_damage, read_archive, require_format, stored, write_archive
+from cascade_ref import Cascade, checks
 from cascade_ref.backends import get_backend
-from cascade_ref.files import PathLike
+from cascade_ref.storage.archive import (
+    naming_damage,
+    read_archive,
+    require_format,
+    stored,
+    write_archive,
+)
+from cascade_ref.storage.files import PathLike
 
 from .coding import Coding
 from .grid import MIN_POINTS, Grid
@@ -25,7 +31,7 @@ def write(
     likeness: Likeness,
     bands: np.ndarray,
 ) -> None:
-    inner, arrays = model_file.pack(cascade._built(), resumable=False)
+    inner, arrays = cascade.to_archive()
     header = {"format": FORMAT, "version": VERSION, "cascade": inner}
     header |= {"stride": grid.stride, "limit": likeness.limit}
     own = {"axis": grid.axis, "basis": coding.basis, "bands": bands}
@@ -35,17 +41,15 @@ def write(
 
 def read(path: PathLike, backend: str, threads: int | None) -> Parts:
     get_backend(backend)  # a backend that cannot run is not the file's fault
-    cascade = Cascade(backend=backend, threads=threads)
     with naming_damage(path, "baseline model"):
         header, arrays = read_archive(path)
         require_format(header, FORMAT, VERSION)
-        parts = model_file.unpack(header["cascade"], arrays, backend, threads)
-        cascade._parts, cascade._automatic = parts, False
-        config = parts.stages.config
-        if parts.readout.classes is not None or config.input != "field":
+        cascade = Cascade.from_archive(header["cascade"], arrays, backend, threads)
+        config = cascade.stages.config
+        if cascade.readout.classes is not None or config.input != "field":
             raise ValueError("its Cascade does not map fields to values")
         grid = _grid(header["stride"], arrays)
-        outputs, basis = parts.readout.architecture.outputs, None
+        outputs, basis = cascade.readout.architecture.outputs, None
         if "raman.basis" in arrays or outputs != grid.size:
             basis = _array(arrays, "basis", outputs, grid.size)
         likeness = _likeness(header["limit"], arrays, min(CELLS, grid.size))

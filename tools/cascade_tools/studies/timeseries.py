@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from cascade_ref import Conv, Readout, ReadoutConfig
-from cascade_ref.spec.random import narrow
-from cascade_ref.spec.twister import MT32, Stream
+from cascade_ref.spec.random import float_draws
+from cascade_ref.spec.twister import MT32, first_words
 
 from ..console import epoch_bar, text_table
 from ..plots import log_y
@@ -28,7 +28,7 @@ add_arguments = add_study_options
 
 def generate() -> tuple[np.ndarray, np.ndarray]:
     """States and next values. Each vertex follows tanh(weight · sine + bias) at its own rate."""
-    unit = narrow(Stream(MT32, 77, np), (1 << DIM, 3), 0, 1)
+    unit = float_draws(first_words(MT32, 77, 3 << DIM), 0, 1).reshape(-1, 3)
     low, span = np.array([[0.05, -1, -0.5], [0.4, 2, 1]], np.float32)
     leak, weight, bias = (unit * span + low).T
     sine = np.sin(FREQUENCY * np.arange(WARM_UP + TRAIN + TEST + 1, dtype=np.float32))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from cascade_ref.data.columns import Names
-from cascade_ref.files import PathLike
+from cascade_ref.storage.files import PathLike
 
 LISTED = 20
 

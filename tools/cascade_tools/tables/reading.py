@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from cascade_ref.data.columns import Frame, as_frame, parse_numbers, spell
-from cascade_ref.files import PathLike
+from cascade_ref.storage.files import PathLike
 
 from .cells import Format, find_separator, join_quoted_lines
 from .layout import Hints

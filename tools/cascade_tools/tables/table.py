@@ -9,7 +9,7 @@ import numpy as np
 
 from cascade_ref.checks import require_memory
 from cascade_ref.data.columns import Frame, Origin, is_number, parse_numbers, spell
-from cascade_ref.files import PathLike
+from cascade_ref.storage.files import PathLike
 
 from .columns import Columns
 

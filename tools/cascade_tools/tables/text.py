@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 
 from cascade_ref.checks import require_memory
-from cascade_ref.files import PathLike
+from cascade_ref.storage.files import PathLike
 
 MAX_TEXT_BYTES = 2 * 10**9
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # UTF-16 needs its BOM

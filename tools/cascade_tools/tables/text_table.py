@@ -15,7 +15,7 @@ from cascade_ref.data.columns import (
     is_number,
     parse_numbers,
 )
-from cascade_ref.files import PathLike
+from cascade_ref.storage.files import PathLike
 
 from .cells import Format, filled_rows, split, trimmed
 from .columns import Columns

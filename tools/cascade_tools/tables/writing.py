@@ -13,7 +13,7 @@ from typing import BinaryIO
 import numpy as np
 
 from cascade_ref.data.columns import is_number
-from cascade_ref.files import PathLike, replacing
+from cascade_ref.storage.files import PathLike, replacing
 
 FORMULA = re.compile(r"\s*[=+\-@]\s*\S")
 

@@ -1,0 +1,56 @@
+"""The kernels, with the memory and the shard sizes that suit them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cascade_ref.backends import Backend, Kernels, Memory, Scheduler
+
+from . import conv, head, head_step, optimiser, orbit, pool, transit
+from .jit import empty
+from .vectors import LANES
+
+KERNELS = Kernels(
+    transit=transit.transit,
+    orbit=orbit.orbit,
+    conv=conv.conv,
+    conv_backward=conv.conv_backward,
+    pool=pool.pool,
+    pool_backward=pool.pool_backward,
+    head=head.head,
+    head_step=head_step.head_step,
+    update=optimiser.update,
+)
+LEAST_WORK = 1 << 21  # multiply-adds: about 50 µs, which pays for waking a thread
+MOST_WORK = 1 << 28  # and few enough that the threads finish together
+SHARDS = 16  # between those limits
+STEP_VALUES = 1 << 15  # weights in one call of the head's step
+
+
+@dataclass(frozen=True)
+class AlignedMemory(Memory):
+    def empty(self, shape: tuple[int, ...]) -> np.ndarray:
+        return empty(*shape)
+
+    def join(self, parts: list[np.ndarray], axis: int = 0) -> np.ndarray:
+        if len(parts) == 1:
+            return parts[0]
+        shape = list(parts[0].shape)
+        shape[axis] = sum(part.shape[axis] for part in parts)
+        return np.concatenate(parts, axis, empty(*shape), casting="no")
+
+
+@dataclass(frozen=True)
+class VectorScheduler(Scheduler):
+    """The kernels take 16 samples at a time, and do their own cache blocking."""
+
+    def stage_rows(self, count: int, size: int, footprint: int, work: int) -> int:
+        rows = max(LEAST_WORK // work + 1, min(MOST_WORK // work + 1, -(-count // SHARDS)))
+        return rows if count < 1.5 * LANES else -(-rows // LANES) * LANES
+
+    def head_block(self, outputs: int, width: int) -> tuple[int, int]:
+        return outputs, max(512, STEP_VALUES // outputs // LANES * LANES)
+
+
+def create_backend(threads: int) -> Backend:
+    return Backend("numba", KERNELS, AlignedMemory(), VectorScheduler(threads))

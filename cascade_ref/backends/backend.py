@@ -1,0 +1,122 @@
+"""A backend: its kernels, the memory that they use and their scheduler, put to work together."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from ..spec.arrays import Array, Namespace
+from ..spec.batch_norm import running
+from ..spec.head import output_gradient
+from ..spec.layers import DECAYED, HEAD, RUNNING, Architecture, Parameters
+from ..spec.network import Record
+from ..spec.optimiser import Step
+from ..spec.step import Batch, Moments
+from . import stack
+from .kernels import Kernels
+from .memory import HOST, Memory
+from .scheduler import Scheduler, slices
+
+SLOW_WORK = 1 << 32  # multiply-adds that can take a good part of a second
+SMALL_HEAD = 64  # outputs; such a head is applied while its shard is still in cache
+
+
+@dataclass(frozen=True)
+class Backend:
+    """By default NumPy's. One that can fuse a whole pass overrides `outputs` or `train_step`."""
+
+    name: str = "numpy"
+    kernels: Kernels = field(default_factory=Kernels)
+    memory: Memory = HOST
+    scheduler: Scheduler = field(default_factory=Scheduler)
+
+    @property
+    def xp(self) -> Namespace:
+        return self.memory.xp
+
+    def current(self) -> Self:
+        """This backend on the device that the calling thread has selected."""
+        memory = self.memory.current()
+        return self if memory is self.memory else replace(self, memory=memory)
+
+    def map_rows(
+        self, function: Callable[[Array], Array], x: Array, rows: int, work: int = 0
+    ) -> Array:
+        """Apply `function` to shards of `rows` rows, each row `work` multiply-adds, and join."""
+        shards = [x[part, ...] for part in slices(x.shape[0], rows)]
+        return self.memory.join(self.scheduler.map(function, shards, rows * work > SLOW_WORK))
+
+    def outputs(self, architecture: Architecture, p: Parameters, fields: Array) -> Array:
+        """The spec's `forward`, in prediction."""
+        rows = self.scheduler.network_rows(fields.shape[0], architecture.widest)
+        weights = p[HEAD, "weights"]
+
+        def features(shard: Array) -> Array:
+            return stack.forward(self.kernels, architecture, p, shard, training=False)[0]
+
+        if architecture.outputs <= SMALL_HEAD:
+            outputs = self.map_rows(lambda x: self.kernels.head(features(x), weights), fields, rows)
+        else:
+            outputs = self._head(self.map_rows(features, fields, rows), weights)
+        return outputs + p[HEAD, "bias"]
+
+    def train_step(
+        self, architecture: Architecture, p: Parameters, moments: Moments, batch: Batch, step: Step
+    ) -> None:
+        """The spec's `train_step`, changing `p` and `moments` in place."""
+        kernels, count = self.kernels, batch.fields.shape[0]
+        shards = slices(count, self.scheduler.network_rows(count, architecture.widest))
+
+        def forward(part: slice) -> tuple[Array, list[Record]]:
+            return stack.forward(kernels, architecture, p, batch.fields[part, :], training=True)
+
+        def backward(i: int) -> Parameters:
+            return stack.backward(kernels, architecture, p, passes[i][1], at_features[shards[i], :])
+
+        passes = self.scheduler.map(forward, shards)
+        features = self.memory.join([features for features, _ in passes])
+        outputs = self._head(features, p[HEAD, "weights"]) + p[HEAD, "bias"]
+        at_outputs = output_gradient(outputs, batch.targets, batch.task, batch.class_weights)
+        at_features = self._head_step(
+            features, at_outputs, p[HEAD, "weights"], moments[HEAD, "weights"], step
+        )
+        first, *rest = self.scheduler.map(backward, range(len(shards)))
+        sums = {key: sum((other[key] for other in rest), first[key]) for key in first}
+        sums[HEAD, "bias"] = self.xp.sum(at_outputs, axis=0)
+        undecayed = step._replace(decay=0.0)
+        for key, total in sums.items():
+            if key[1] in RUNNING:
+                p[key] = running(p[key], total / count)
+            else:
+                kernels.update(
+                    p[key], moments[key], total, step if key[1] in DECAYED else undecayed
+                )
+
+    def _head(self, features: Array, weights: Array) -> Array:
+        """Many outputs are shared among the threads."""
+        outputs, width = weights.shape
+        rows = self.scheduler.head_rows(outputs, width)
+        blocks = [weights[part, :] for part in slices(outputs, rows)]
+        parts = self.scheduler.map(lambda block: self.kernels.head(features, block), blocks)
+        return self.memory.join(parts, axis=1)
+
+    def _head_step(
+        self, features: Array, gradient: Array, weights: Array, moments: list[Array], step: Step
+    ) -> Array:
+        """In blocks of columns. No block reads what another writes."""
+        outputs, width = weights.shape
+        rows, columns = self.scheduler.head_block(outputs, width)
+
+        def block(part: slice) -> Array:
+            first, *rest = (
+                self.kernels.head_step(
+                    features[:, part],
+                    gradient[:, band],
+                    weights[band, part],
+                    [moment[band, part] for moment in moments],
+                    step,
+                )
+                for band in slices(outputs, rows)
+            )
+            return sum(rest, first)
+
+        return self.memory.join(self.scheduler.map(block, slices(width, columns)), axis=1)

@@ -1,0 +1,34 @@
+"""The seam: the hot functions that a backend may replace. Each defaults to its NumPy form."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ..spec.arrays import Array
+from ..spec.calibration import Iteration
+from ..spec.exciter import Exciter
+from ..spec.head import head
+from ..spec.reservoir import Reservoir
+from ..spec.stages import FieldMap
+from ..spec.twister import Words
+from .tuned import conv, exciter, optimiser, pool, reservoir, twister
+
+
+@dataclass(frozen=True)
+class Kernels:
+    """`words` and `power_iteration` work on the host, and the rest in the backend's memory.
+
+    `transit` and `orbit` take a stage and return its map of float32 (samples, N) fields, so that
+    its weights are laid out once. `head_step` and `update` change weights and moments in place.
+    """
+
+    words: Words = twister.first_words
+    power_iteration: Iteration = reservoir.power_iteration
+    transit: Callable[[Exciter], FieldMap] = exciter.transit
+    orbit: Callable[[Reservoir], FieldMap] = reservoir.orbit
+    conv_backward: Callable[..., tuple[Array | None, Array, Array]] = conv.conv_backward
+    conv: Callable[..., Array] = conv.conv
+    pool_backward: Callable[..., Array] = pool.pool_backward
+    pool: Callable[..., Array] = pool.pool
+    head: Callable[..., Array] = head
+    head_step: Callable[..., Array] = optimiser.head_step
+    update: Callable[..., None] = optimiser.update

@@ -1,0 +1,1 @@
+"""The `numpy` backend's kernels: the spec's equations, rearranged for speed."""

@@ -1,0 +1,8 @@
+"""A drop-in for `hypercube_cascade` 1.0.4. docs/migrating.md lists the differences."""
+
+from .. import __version__
+from .drop_in import Cascade, FileError
+
+__all__ = ["Cascade", "FileError", "__version__"]
+
+Cascade.__module__ = __name__  # the name that its pickles carry

@@ -1,0 +1,66 @@
+"""Checks of whole arrays, whose messages name the place of a bad value."""
+
+from typing import Any
+
+import numpy as np
+
+from ..spec.arrays import Array, Namespace, array_namespace
+
+
+def numeric_array(name: str, values: Any) -> np.ndarray:
+    """A host array of real numbers, without a copy if `values` is one already."""
+    if hasattr(values, "toarray"):
+        raise ValueError(f"{name} is a sparse matrix; make it dense with {name}.toarray()")
+    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+        raise ValueError(f"{name} has masked values; fill them in or drop their rows")
+    try:
+        array = np.asarray(values)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be a rectangular array of numbers: {error}") from error
+    if array.dtype.kind in "biuf":
+        return array
+    if array.dtype.kind != "O" and array.dtype.kind not in "US":
+        raise ValueError(f"{name} must hold real numbers, got dtype {array.dtype}")
+    try:
+        return array.astype(np.float64)
+    except (TypeError, ValueError, OverflowError):
+        index, cell = next(item for item in np.ndenumerate(array) if not _is_number(item[1]))
+    place = _place(index, getattr(values, "columns", None))
+    raise ValueError(f"{name} must hold numbers, but has {str(cell)[:40]!r}{place}")
+
+
+def require_finite(name: str, values: Array, first_row: int = 0) -> Array:
+    if not is_float(values):
+        return values
+    xp = own_namespace(values)
+    finite = xp.isfinite(values)
+    if not bool(xp.all(finite)):
+        row, *rest = (int(axis[0]) for axis in xp.nonzero(~finite))
+        place = _place((first_row + row, *rest), None)
+        raise ValueError(f"{name} must be finite, but has NaN or infinity{place}")
+    return values
+
+
+def own_namespace(values: Array) -> Namespace:
+    """NumPy's is known without the lookup, which is slow beside the mapping of one small field."""
+    return np if isinstance(values, np.ndarray) else array_namespace(values)
+
+
+def is_float(values: Array) -> bool:
+    if isinstance(values, np.ndarray):
+        return values.dtype.kind == "f"
+    return array_namespace(values).isdtype(values.dtype, "real floating")
+
+
+def _is_number(cell: Any) -> bool:
+    try:
+        float(cell)
+    except (TypeError, ValueError, OverflowError):
+        return False
+    return True
+
+
+def _place(index: tuple[int, ...], columns: Any) -> str:
+    if len(index) == 2:
+        return f" in row {index[0]}, column {index[1] if columns is None else columns[index[1]]!r}"
+    return f" in row {index[0]}" if index else ""

@@ -1,0 +1,126 @@
+"""The rows of a Dask array: each block becomes ordinary Rows on the worker that holds it.
+
+Dask is imported only once the caller has handed over one of its arrays.
+"""
+
+import math
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ..backends import BackendChoice, slices
+from ..spec.arrays import Array
+from .rows import Check, Chunk, Decode, Rows, Summary
+
+BLOCK_VALUES = 1 << 25  # a block is split until its result has no more values than this
+
+
+def is_dask(data: Any) -> bool:
+    return "dask" in sys.modules and sys.modules["dask"].is_dask_collection(data)
+
+
+def checked_dask_array(name: str, data: Any) -> Any:
+    """`data`, if it is a Dask array whose shape is known."""
+    import dask.array
+
+    if not isinstance(data, dask.array.Array):
+        raise ValueError(
+            f"{name} must be a Dask array, not another kind of Dask collection; "
+            f"for a DataFrame or a Series, pass {name}.to_dask_array(lengths=True)"
+        )
+    if math.isnan(data.size):
+        raise ValueError(f"{name} has chunks of unknown size; call {name}.compute_chunk_sizes()")
+    return data
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What a worker needs to make Rows of a block. Dask brings the threads."""
+
+    choice: BackendChoice
+    steps: tuple[Check, ...]
+    width: int
+    widest: int
+
+    def rows(self, block: Any, first_row: int) -> Rows:
+        backend = self.choice.get()
+        return Rows(block, backend, len(block), self.width, self.steps, self.widest, first_row)
+
+
+@dataclass(frozen=True)
+class DaskRows(Rows):
+    distributed: ClassVar[bool] = True
+
+    def fold(
+        self,
+        summarise: Callable[[Chunk], Summary],
+        merge: Callable[[Summary, Summary], Summary],
+        *others: Rows,
+    ) -> Summary:
+        """The workers do it all, and only the last summary comes back."""
+        from dask.delayed import delayed
+
+        array = _whole_rows(self.source, self.width + sum(other.width for other in others))
+        ends = np.cumsum([0, *array.chunks[0]]).tolist()
+        blocks = zip(*(_cut(a, ends) for a in (array, *(o.source for o in others))), strict=True)
+        job = delayed((summarise, merge, [_recipe(r) for r in (self, *others)]), traverse=False)
+        task = delayed(_fold_block)
+        level = [task(job, first, *parts) for first, parts in zip(ends, blocks, strict=False)]
+        while len(level) > 1:
+            pairs = [level[part] for part in slices(len(level), 2)]
+            level = [delayed(merge)(*pair) if len(pair) == 2 else pair[0] for pair in pairs]
+        return level[0].compute()
+
+    def collect(self, decode: Decode | None = None, out: Array = None) -> Array:
+        """A Dask array, uncomputed. Each worker gets the steps once."""
+        from dask.delayed import delayed
+
+        if out is not None:
+            raise ValueError("out cannot take a Dask result; write it with dask.array.store")
+        recipe = _recipe(self)
+        empty = recipe.rows(np.empty(0), 0).collect(decode)
+        array = _whole_rows(self.source, math.prod(empty.shape[1:]))
+        return array.map_blocks(
+            _collect_block,
+            delayed((recipe, decode), traverse=False),
+            chunks=(array.chunks[0], *empty.shape[1:]),
+            drop_axis=1 if empty.ndim == 1 else None,
+            meta=empty,
+            dtype=empty.dtype,
+        )
+
+    def _fetch(self, part: slice) -> Array:
+        return self.source[part].compute()
+
+
+def _recipe(rows: Rows) -> Recipe:
+    return Recipe(BackendChoice(rows.backend.name, 1), rows.steps, rows.width, rows.widest)
+
+
+def _collect_block(block: Any, job: tuple[Recipe, Decode], block_info: Any = None) -> np.ndarray:
+    recipe, decode = job
+    return recipe.rows(block, block_info[0]["array-location"][0][0]).collect(decode)
+
+
+def _fold_block(job: Any, first_row: int, *blocks: Any) -> Any:
+    summarise, merge, recipes = job
+    rows, *others = (r.rows(b, first_row) for r, b in zip(recipes, blocks, strict=True))
+    return rows.fold(summarise, merge, *others)
+
+
+def _whole_rows(array: Any, width: int) -> Any:
+    """`array` in blocks of whole rows, none empty, and none too large once `width` wide."""
+    most = max(1, BLOCK_VALUES // max(1, width, math.prod(array.shape[1:])))
+    sizes = [part.stop - part.start for size in array.chunks[0] for part in slices(size, most)]
+    return array.rechunk((tuple(sizes) or -1, *[-1] * (array.ndim - 1)))
+
+
+def _cut(array: Any, ends: list[int]) -> list[Any]:
+    """An array of either kind, cut at `ends`."""
+    if not is_dask(array):
+        return np.split(np.asarray(array), ends[1:-1])
+    sizes = tuple(np.diff(ends).tolist())
+    return list(array.rechunk((sizes, *[-1] * (array.ndim - 1))).to_delayed().ravel())

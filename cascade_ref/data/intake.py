@@ -1,0 +1,116 @@
+"""The one door for X and y: whatever kind of array they are, they become Rows here."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..backends import Backend
+from ..spec.arrays import Array
+from .arrays import numeric_array, own_namespace, require_finite
+from .dask_rows import DaskRows, checked_dask_array, is_dask
+from .rows import Rows
+
+
+def as_rows(X: Any, backend: Backend) -> Rows:
+    """A user's samples. Chunks keep their dtype and place, and are finite."""
+    if isinstance(X, Rows):
+        return X
+    if is_dask(X):
+        if checked_dask_array("X", X).ndim != 2 or X.shape[1] == 0:
+            raise ValueError(f"a Dask X must have shape (samples, values), got shape {X.shape}")
+        return DaskRows(X, backend, X.shape[0], X.shape[1], (_numeric, _finite))
+    on_device = backend.memory.on_accelerator(X)
+    data = backend.memory.asarray(X) if on_device else numeric_array("X", X)
+    if on_device and any(kind in str(data.dtype) for kind in ("complex", "bfloat")):
+        raise ValueError(f"X must hold real numbers of a NumPy dtype, got dtype {data.dtype}")
+    if data.ndim not in (1, 2) or data.shape[-1] == 0:
+        raise ValueError(f"X must have shape (samples, values), got shape {tuple(data.shape)}")
+    one_sample = data.ndim == 1
+    if one_sample:
+        data = data[None, :]
+    columns = getattr(X, "columns", None)
+    named = columns is not None and all(isinstance(name, str) for name in columns)
+    return Rows(
+        data,
+        backend,
+        data.shape[0],
+        data.shape[1],
+        (_finite,),
+        on_device=on_device,
+        one_sample=one_sample,
+        columns=tuple(X.columns) if named else None,
+    )
+
+
+def as_fields(rows: Rows) -> Rows:
+    """The same rows as float32 arrays of the backend."""
+    return rows.then(_float32)
+
+
+def in_order(rows: Rows, columns: tuple[str, ...] | None) -> Rows:
+    """The named columns in the given order, if both sides have names."""
+    if columns is None or rows.columns in (None, columns):
+        return rows
+    place = {name: i for i, name in enumerate(rows.columns or ())}
+    if missing := [name for name in columns if name not in place]:
+        raise ValueError(f"X lacks the column(s) {missing[:10]} that the model was trained on")
+    if len(place) < rows.width or len(set(columns)) < len(columns):
+        raise ValueError("X repeats a column name, so its columns cannot be matched by name")
+    index = [place[name] for name in columns]
+    return replace(rows.map(lambda _, x: x[:, index], len(index)), columns=columns)
+
+
+def as_targets(y: Any, rows: Rows, name: str = "y") -> Rows:
+    """An entry for each of one or more `rows`. Chunks are NumPy arrays, 1-D if y was."""
+    if y is None:
+        raise ValueError("y is required: give a label or a value for each sample")
+    if isinstance(y, Rows):
+        return y
+    memory = rows.backend.memory
+    if is_dask(y):
+        y = checked_dask_array(name, y)
+    elif memory.on_accelerator(y):
+        y = memory.to_host(memory.asarray(y))
+    else:
+        y = _host_array(name, y)
+    if rows.one_sample and y.shape[:1] != (1,):
+        y = y[None]
+    if y.ndim == 0 or len(y) != rows.count:
+        raise ValueError(f"X has {rows.count} samples, but {name} has shape {y.shape}")
+    if y.ndim > 2 or 0 in y.shape[1:]:
+        raise ValueError(f"{name} must have shape (samples,) or (samples, outputs), got {y.shape}")
+    if rows.count == 0:
+        raise ValueError("X has no samples")
+    return targets_alone(y)
+
+
+def targets_alone(y: Any) -> Rows:
+    """The Rows of a NumPy or Dask array of targets, with no samples to hold it against."""
+    kind = DaskRows if is_dask(y) else Rows
+    return kind(y, Backend(), len(y), math.prod(y.shape[1:]))
+
+
+def _host_array(name: str, y: Any) -> np.ndarray:
+    if np.ma.is_masked(y):
+        raise ValueError(f"{name} has masked values; fill them in or drop their rows")
+    array = np.asarray(y)
+    # NumPy would turn a NaN in a list of text into the label "nan".
+    return np.asarray(y, object) if array.dtype.kind == "U" and isinstance(y, list) else array
+
+
+def _numeric(backend: Backend, values: Array, first_row: int) -> Array:
+    return numeric_array("X", values)
+
+
+def _finite(backend: Backend, values: Array, first_row: int) -> Array:
+    return require_finite("X", values, first_row)
+
+
+def _float32(backend: Backend, values: Array, first_row: int) -> Array:
+    if values.dtype == own_namespace(values).float32:
+        return backend.memory.asarray(values)
+    with np.errstate(over="ignore"):
+        fields = backend.memory.asarray(values, backend.xp.float32)
+    return require_finite("X, as float32,", fields, first_row)

@@ -1,0 +1,93 @@
+"""Whether targets are classes or values."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ..config import ReadoutConfig
+from ..spec.head import Task
+from .rows import Chunk, Rows
+from .targets import label_array
+
+FEW_GROUPS = 4  # this few can lie on a smooth curve by chance
+MAX_GUESSED_CLASSES = 20  # this many evenly used whole numbers are classes, with no more evidence
+MAX_TALLY = 5000  # more different whole numbers than this are values
+Sample: TypeAlias = tuple[np.ndarray, np.ndarray]
+Tally: TypeAlias = tuple[np.ndarray, np.ndarray] | None  # (values, counts); None if not classes
+
+
+def with_task(
+    config: ReadoutConfig, y: Rows, classes: Any = None, sample: Sample | None = None
+) -> ReadoutConfig:
+    """`config` with a task. Naming classes or weighting them means classification."""
+    named = classes is not None or config.class_weights is not None
+    return config.replace(
+        task=config.task or ("classification" if named else guess_task(y, sample))
+    )
+
+
+def guess_task(y: Rows, sample: Sample | None = None) -> Task:
+    """Text and booleans are classes. Whole numbers are too, if they behave like labels.
+
+    `sample` is some standardised rows and their targets. It settles the doubtful cases: the rows
+    of a quantity drift smoothly with it, while neighbouring labels have nothing in common.
+    """
+    if y.width > 1:
+        return "regression"
+    if label_array(y.read(slice(0, 1))).dtype.kind in "Ub":
+        return "classification"
+    tally = y.fold(_tally, _merge_tallies)
+    if tally is None or 2 * len(tally[0]) > max(y.count, 4):
+        return "regression"
+    values, counts = tally
+    even = counts.min() >= max(2, counts.max() / 4)
+    if len(values) <= (MAX_GUESSED_CLASSES if even else FEW_GROUPS):
+        return "classification"
+    if evidence := sample and _task_by_order(sample[0], label_array(sample[1])):
+        return evidence
+    numbered = values[0] in (0, 1) and values[-1] == int(values[0]) + len(values) - 1
+    thin_tail = not even and counts.min() < 5  # as counts and prices have
+    names = not thin_tail and (numbered or len(values) <= MAX_GUESSED_CLASSES)
+    return "classification" if names else "regression"
+
+
+def _tally(chunk: Chunk) -> Tally:
+    labels = label_array(chunk.values, chunk.first_row)
+    if labels.dtype.kind not in "iu" and (labels.dtype.kind != "f" or (labels % 1).any()):
+        return None
+    values, counts = np.unique(labels, return_counts=True)
+    return (values, counts) if len(values) <= MAX_TALLY else None
+
+
+def _merge_tallies(a: Tally, b: Tally) -> Tally:
+    if a is None or b is None:
+        return None
+    values, index = np.unique(np.concatenate([a[0], b[0]]), return_inverse=True)
+    counts = np.bincount(index, np.concatenate([a[1], b[1]]))
+    return (values, counts) if len(values) <= MAX_TALLY else None
+
+
+def _task_by_order(z: np.ndarray, labels: np.ndarray) -> Task | None:
+    """The task that standardised rows `z` point to, or None if they do not say.
+
+    The variance between the labels' groups is split into a parabola through them in order, and
+    the rest. Amounts put nearly all of it in the parabola; names spread it evenly.
+    """
+    _, group, counts = np.unique(labels, return_inverse=True, return_counts=True)
+    groups, count = len(counts), len(labels)
+    if groups <= FEW_GROUPS or count < 1.2 * groups:
+        return None
+    z = np.clip(z[:, :: -(-z.shape[1] // 512)], -3, 3)
+    z = np.concatenate([z, np.abs(z)], axis=1)  # the sizes show effects that are symmetric
+    z -= z.mean(axis=0)
+    sums = np.zeros((groups, z.shape[1]))
+    np.add.at(sums, group, z)
+    between = np.square(sums).sum(axis=1) @ (1 / counts)
+    parabola = np.linalg.qr(np.vander(group / groups, 3))[0]
+    trend = np.square(parabola.T @ z).sum()
+    noise = max((np.square(z).sum() - between) / (count - groups), 1e-9)
+    # Each is an F ratio less 1, so about 0 by chance.
+    smooth, rough = trend / 2 / noise - 1, (between - trend) / (groups - 3) / noise - 1
+    if smooth > 1.5 and smooth > 6 * rough:
+        return "regression"
+    return "classification" if rough > 4 * np.sqrt(1 / groups + 1 / (count - groups)) else None

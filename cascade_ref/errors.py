@@ -1,0 +1,13 @@
+"""The errors that a caller may want to tell apart. Each is a ValueError, as all bad input is."""
+
+
+class NotFittedError(ValueError):
+    """The model has to be trained first."""
+
+
+class DivergenceError(ValueError):
+    """Training made the readout far worse than it began."""
+
+
+class BackendUnavailableError(ValueError):
+    """The backend that was asked for cannot run on this machine."""

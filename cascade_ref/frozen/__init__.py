@@ -1,0 +1,1 @@
+"""The frozen stages of a config: building them, running them, and looking inside."""

@@ -1,0 +1,132 @@
+"""The frozen stages of one config: built once for each backend, then a pure map of fields."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from .. import checks
+from ..backends import Backend, Kernels
+from ..backends.tuned.reservoir import GROUP_PASSES
+from ..config import CascadeConfig
+from ..spec import exciter, reservoir
+from ..spec.arrays import Array, to_float32
+from ..spec.calibration import calibrate
+from ..spec.stages import ORDERS, FieldMap
+
+TANH_WORK = 14  # multiply-adds that one tanh costs
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Its stop rule is sensitive to rounding, so it runs on the host and is stored with a model."""
+
+    scale: float
+    realized_radius: float
+
+    def __post_init__(self) -> None:
+        checks.number("the calibrated scale", self.scale, 0, above=True)
+        checks.number("the realized radius", self.realized_radius, 0)
+
+
+class FrozenStages:
+    def __init__(self, config: CascadeConfig, calibration: Calibration | None = None) -> None:
+        self.config = config
+        self.steps = ORDERS[config.stages]
+        self.calibration = calibration  # a stored one may be assigned before the first use
+        self._maps: dict[Backend, list[FieldMap]] = {}
+        if "orbit" in self.steps:
+            # A draw passes through 8-byte words and floats on its way to float32.
+            weights = config.N * config.reservoir.history_depth * config.dim
+            checks.require_memory(40 * weights, "building the reservoir")
+
+    def calibrated(self, backend: Backend) -> Calibration | None:
+        """The calibration, made on this backend if there is none yet. None if there is no orbit."""
+        if self.calibration is None and "orbit" in self.steps:
+            c = self.config.reservoir
+            shape = self.config.dim, c.history_depth
+            self.calibration = _calibrate(backend.kernels, *shape, c.seed, c.spectral_radius)
+        return self.calibration
+
+    def exciter(self, backend: Backend, place: Callable[[Array], Array]) -> exciter.Exciter:
+        """Its weights are drawn on the host, and then given to `place`."""
+        dim, c = self.config.dim, self.config.exciter
+        weights = exciter.exciter_weights(dim, c.seed, c.weight_scaling, backend.kernels.words)
+        return exciter.Exciter(place(weights), c.input_scaling, c.subcube_dim)
+
+    def reservoir(self, backend: Backend, place: Callable[[Array], Array]) -> reservoir.Reservoir:
+        dim, c, words = self.config.dim, self.config.reservoir, backend.kernels.words
+        calibration = self.calibrated(backend)
+        assert calibration is not None
+        recurrent = _recurrent_weights(backend.kernels, dim, c.history_depth, c.seed)
+        return reservoir.Reservoir(
+            place(recurrent * to_float32(calibration.scale)),
+            place(reservoir.input_weights(dim, c.seed, c.input_scaling, words)),
+            place(reservoir.biases(dim, c.seed, c.bias_scaling, words)),
+            place(reservoir.initial_delay_line(dim, c.history_depth, self.config.ic_seed, words)),
+            c.leak_rate,
+            self.config.T,
+        )
+
+    def transform(self, backend: Backend, fields: Array) -> Array:
+        """Map a chunk of float32 fields to features."""
+        maps = self._built(backend)
+
+        def through(shard: Array) -> Array:
+            for step in maps:
+                shard = step(shard)
+            return shard
+
+        c = self.config
+        footprint = c.N * (2 * c.dim + 2 * c.reservoir.history_depth + GROUP_PASSES)
+        rows = backend.scheduler.stage_rows(fields.shape[0], c.N, footprint, self.work)
+        return backend.map_rows(through, fields, rows, self.work)
+
+    def trace(self, backend: Backend, fields: Array) -> Iterator[tuple[str, Array]]:
+        """The name and output of each step in turn."""
+        for name, step in zip(self.steps, self._built(backend), strict=True):
+            fields = step(fields)
+            yield name, fields
+
+    @cached_property
+    def work(self) -> int:
+        """Multiply-adds for one sample."""
+        c, each_vertex = self.config, 1
+        if "transit" in self.steps:
+            visits = (2 << c.exciter.subcube_dim) - 1
+            each_vertex += visits * (c.exciter.subcube_dim + TANH_WORK)
+        if "orbit" in self.steps:
+            each_vertex += c.T * (c.dim * (c.reservoir.history_depth + 1) + TANH_WORK)
+        return c.N * each_vertex
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FrozenStages, (self.config, self.calibration)
+
+    def _built(self, backend: Backend) -> list[FieldMap]:
+        maps = self._maps.get(backend)
+        if maps is None:
+            maps = self._maps[backend] = [self._build(name, backend) for name in self.steps]
+        return maps
+
+    def _build(self, name: str, backend: Backend) -> FieldMap:
+        if name == "transit":
+            return backend.kernels.transit(self.exciter(backend, backend.memory.asarray))
+        if name == "orbit":
+            return backend.kernels.orbit(self.reservoir(backend, backend.memory.asarray))
+        c = self.config
+        gain = to_float32(c.interstage_scale if name == "interstage" else c.readout_scale)
+        return (lambda fields: fields) if gain == 1 else (lambda fields: fields * gain)
+
+
+@lru_cache(maxsize=1)  # calibration's are used again for the reservoir
+def _recurrent_weights(kernels: Kernels, dim: int, depth: int, seed: int) -> np.ndarray:
+    return reservoir.recurrent_weights(dim, depth, seed, kernels.words)
+
+
+@lru_cache(maxsize=64)  # a search tries many configs that differ only in their gains
+def _calibrate(kernels: Kernels, dim: int, depth: int, seed: int, radius: float) -> Calibration:
+    recurrent = _recurrent_weights(kernels, dim, depth, seed)
+    probe = reservoir.probe_field(dim, seed, kernels.words)
+    return Calibration(*calibrate(recurrent, probe, radius, kernels.power_iteration))

@@ -1,0 +1,5 @@
+"""The original's readout files: STEM.hcnw holds the weights and STEM.arch.json the architecture."""
+
+from .files import HcnwError, load, load_into, save
+
+__all__ = ["HcnwError", "load", "load_into", "save"]

@@ -1,0 +1,1 @@
+"""The network, and training it by gradient descent."""

@@ -1,0 +1,1 @@
+"""Models on disk: atomic files, archives, the model format, and earlier releases' pickles."""

@@ -1,0 +1,61 @@
+"""Every backend, and the spec on array-api-strict, against the golden files."""
+
+import json
+from dataclasses import replace
+
+import array_api_strict
+import numpy as np
+import pytest
+
+from cascade_golden import FOLDER
+from cascade_ref import presets
+from cascade_ref.backends import NAMES, get_backend, why_unavailable
+from cascade_ref.backends.accelerator import DeviceMemory
+from cascade_ref.backends.literal import create_backend
+from cascade_tools.conform import check_backend, load_cases
+from cascade_tools.conform.manifest import STAGES
+
+CASES = load_cases()
+
+
+@pytest.fixture(scope="module", params=[*NAMES, "strict"])
+def subject(request):
+    if request.param == "strict":
+        device = array_api_strict.Device("device1")  # refuses to mix with host arrays
+        return replace(create_backend(1), memory=DeviceMemory(array_api_strict, device))
+    if reason := why_unavailable(request.param):
+        pytest.skip(reason)
+    return get_backend(request.param)
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.id)
+def test_backend_passes(case, subject):
+    result = check_backend(case, subject)
+    assert result.passed, f"{result.reason}; built to catch: {result.catches}"
+
+
+def test_words_include_the_check_values_of_the_cpp_standard(cases):
+    assert cases["random-mt32"].expected["values"].values[9999] == 4123659995
+    assert cases["random-mt64"].expected["values"].values[9999] == 9981545732273789042
+
+
+@pytest.mark.parametrize("name", ["synth", "mnist", "raman"])
+def test_published_cases_are_the_presets(cases, name):
+    preset = getattr(presets, name.upper())
+    assert preset.replace(**cases[f"cascade-{name}"].config) == preset
+
+
+def test_every_stage_is_covered_in_under_ten_megabytes():
+    assert {case.stage for case in CASES} == set(STAGES)
+    assert sum(path.stat().st_size for path in FOLDER.rglob("*") if path.is_file()) < 10e6
+
+
+def test_no_tolerance_is_wider_than_promised():
+    for case in CASES:
+        for values, tolerance in case.expected.values():
+            assert tolerance <= 1.005e-5 * np.abs(values).max()  # it is stored to three digits
+
+
+def test_the_manifest_survives_a_reader_that_uses_doubles():
+    text = (FOLDER / "manifest.json").read_text()
+    assert json.loads(text, parse_int=float) == json.loads(text)
