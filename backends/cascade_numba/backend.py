@@ -13,6 +13,7 @@ from .vectors import LANES
 KERNELS = Kernels(
     transit=transit.transit,
     orbit=orbit.orbit,
+    run=orbit.run,
     conv=conv.conv,
     conv_backward=conv.conv_backward,
     pool=pool.pool,

@@ -1,12 +1,11 @@
 """The reservoir's kernels, the orbit and the run through time, in the gather-once form."""
 
-from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from cascade_ref.backends.tuned.reservoir import pending_shares
+from cascade_ref.backends.tuned.reservoir import Run, pending_shares
 from cascade_ref.spec.reservoir import Reservoir
 from cascade_ref.spec.stages import FieldMap
 
@@ -27,29 +26,30 @@ def orbit(reservoir: Reservoir) -> FieldMap:
             pending_shares(reservoir.recurrent, reservoir.delay_line),
         ]
     )
+    leaky = bool(np.float32(reservoir.leak_rate) != 1)
 
     def prepare(layout: Layout) -> Any:
-        compiled = _orbit(**_shape(reservoir, layout))
+        compiled = _orbit(layout=layout, depth=depth, leaky=leaky)
         constants = [*_tables(reservoir, layout), layout.arrange(start), reservoir.passes]
         return compiled, _scratch_size(layout, depth), constants
 
     return field_map(dim, prepare)
 
 
-def run(reservoir: Reservoir) -> Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]:
+def run(reservoir: Reservoir) -> Run:
     """The run through time. What it carries is the state, then the H − 1 pending sums."""
     size, depth, dim = reservoir.recurrent.shape
 
     @cache
     def prepared(inner: int) -> Any:
         layout = Layout(dim, inner)
-        compiled = _run(**_shape(reservoir, layout))
+        compiled = _run(layout=layout, depth=depth)
         return compiled, _scratch_size(layout, depth), _tables(reservoir, layout)
 
     def advance(drives: np.ndarray, carry: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         steps, count, _ = drives.shape
         drives = np.ascontiguousarray(drives, np.float32).reshape(steps * count, size)
-        carry = np.array(carry, np.float32, order="C").reshape(depth * count, size)
+        carry = np.array(carry, np.float32, order="C").reshape(count, depth * size)
         states = empty(steps * count, size)
         whole = count // LANES * LANES  # the series that fill the lanes; the rest go one by one
         for inner, low, high in ((0, 0, whole), (4, whole, count)):
@@ -57,15 +57,9 @@ def run(reservoir: Reservoir) -> Callable[[np.ndarray, np.ndarray], tuple[np.nda
                 compiled, floats, tables = prepared(inner)
                 arrays = drives[low:], states[low:], carry[low:]
                 compiled((*arrays, high - low, count, steps, scratch(floats), *tables))
-        return states.reshape(steps, count, size), carry.reshape(depth, count, size)
+        return states.reshape(steps, count, size), carry.reshape(count, depth, size)
 
     return advance
-
-
-def _shape(reservoir: Reservoir, layout: Layout) -> dict[str, Any]:
-    """What a kernel is compiled for."""
-    leaky = bool(np.float32(reservoir.leak_rate) != 1)
-    return {"layout": layout, "depth": reservoir.recurrent.shape[1], "leaky": leaky}
 
 
 def _tables(reservoir: Reservoir, layout: Layout) -> list[np.ndarray]:
@@ -167,14 +161,16 @@ def _run(
     *,
     layout: Layout,
     depth: int,
-    leaky: bool,
 ) -> None:
-    """Run `count` series. Step or age t of series s is in row t · stride + s."""
-    step = _Step(layout, depth, memory, weights, bias, mix if leaky else None)
+    """Run `count` series. Step t of series s is in row t · stride + s.
+
+    It always mixes in the leak, so that a search over leak rates compiles one kernel.
+    """
+    step = _Step(layout, depth, memory, weights, bias, mix)
     for first in layout.groups(count):
         layout.read(carry.row(first), step.state(0))
         for ahead in loop(depth - 1):
-            layout.read(carry.row((ahead + 1) * stride + first), step.spare)
+            layout.read(carry.row(first) + (ahead + 1) * (1 << layout.dim), step.spare)
             for u in loop(layout.units):
                 step.pending(u, ahead).store(0, step.spare.load(u * LANES))
         for t in loop(steps):
@@ -185,7 +181,7 @@ def _run(
         for ahead in loop(depth - 1):
             for u in loop(layout.units):
                 step.spare.store(u * LANES, step.pending(u, ahead).load())
-            layout.write(step.spare, carry.row((ahead + 1) * stride + first))
+            layout.write(step.spare, carry.row(first) + (ahead + 1) * (1 << layout.dim))
 
 
 def _register(layout: Layout, drive: Pointer, moved: Pointer, c: Index) -> tuple[Pointer, Index]:

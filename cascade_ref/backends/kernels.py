@@ -19,12 +19,18 @@ class Kernels:
 
     `transit` and `orbit` take a stage and return its map of float32 (samples, N) fields, so that
     its weights are laid out once. `head_step` and `update` change weights and moments in place.
+
+    `run` returns `advance(drives, carry) -> (states, carry)`, the spec's run through time on
+    float32 (steps, series, N) drives. The (series, H, N) carry stands for the delay line: zeros are
+    rest, and carry[:, 0] is the last state. The older ages are in whatever form suits the kernel,
+    but may depend only on what carry[:, 0] held as each step began. It changes neither argument.
     """
 
     words: Words = twister.first_words
     power_iteration: Iteration = reservoir.power_iteration
     transit: Callable[[Exciter], FieldMap] = exciter.transit
     orbit: Callable[[Reservoir], FieldMap] = reservoir.orbit
+    run: Callable[[Reservoir], reservoir.Run] = reservoir.run
     conv_backward: Callable[..., tuple[Array | None, Array, Array]] = conv.conv_backward
     conv: Callable[..., Array] = conv.conv
     pool_backward: Callable[..., Array] = pool.pool_backward

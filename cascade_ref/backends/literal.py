@@ -17,6 +17,7 @@ KERNELS = Kernels(
     power_iteration=calibration.power_iteration,
     transit=lambda stage: partial(exciter.transit, stage),
     orbit=lambda stage: partial(reservoir.orbit, stage),
+    run=lambda stage: partial(reservoir.run, stage),
 )
 
 

@@ -62,6 +62,24 @@ def orbit(reservoir: Reservoir, drives: Array) -> Array:
     return last
 
 
+def run(reservoir: Reservoir, drives: Array, line: Array) -> tuple[Array, Array]:
+    """Through time: the state after each of the (steps, ..., N) drives, and the last delay line.
+
+    A series starts at rest, from a line of zeros, and goes on from the line that it left.
+    """
+    states = []
+    for t in range(drives.shape[0]):
+        line = step(reservoir, line, drives[t, ...])
+        states.append(line[..., 0, :])
+    return array_namespace(drives).stack(states), line
+
+
+def spread(inputs: Array, N: int) -> Array:
+    """The drives of (..., K) inputs: channel k drives the vertices from k · N / K to the next's."""
+    xp = array_namespace(inputs)
+    return xp.take(inputs, xp.arange(N, device=inputs.device) * inputs.shape[-1] // N, axis=-1)
+
+
 def recurrent_weights(dim: int, depth: int, seed: int, words: Words = first_words) -> Array:
     """W[v, age, j] before calibration: draws over √(dim · H)."""
     draws = _draws(seed, RECURRENT, (1 << dim, depth, dim), words)

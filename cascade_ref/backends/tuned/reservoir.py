@@ -1,10 +1,12 @@
-"""The orbit and the calibration's iteration, gathering each state only once.
+"""The orbit, the run through time and the calibration's iteration, gathering each state only once.
 
 The spec gathers a state's neighbours H times, as it ages. They never change, so here its shares of
 the next H passes are worked out at once. Those that are not yet due wait in `pending`.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import TypeAlias
 
 import numpy as np
 
@@ -16,6 +18,8 @@ from ...spec.stages import FieldMap
 from .cube import neighbour_sums, neighbour_table
 
 GROUP_PASSES = 32  # passes whose drive terms are made together; any number gives the same sums
+Run: TypeAlias = Callable[[Array, Array], tuple[Array, Array]]  # see `Kernels`
+Stepper: TypeAlias = Callable[[Array, Array, Array], tuple[Array, Array]]
 
 
 def pending_shares(recurrent: Array, line: Array) -> Array:
@@ -29,21 +33,49 @@ def pending_shares(recurrent: Array, line: Array) -> Array:
 
 def orbit(reservoir: Reservoir) -> FieldMap:
     first_pending = pending_shares(reservoir.recurrent, reservoir.delay_line)[:, :, None]
-    leak, bias = to_float32(reservoir.leak_rate), reservoir.bias[:, None]
 
     def apply(drives: np.ndarray) -> np.ndarray:
-        shares, pending = neighbour_sums(reservoir.recurrent, len(drives)), first_pending
+        step, pending = _stepper(reservoir, len(drives)), first_pending
         state = np.broadcast_to(reservoir.delay_line[0, :, None], drives.T.shape)
-        for s in _drive_terms(reservoir.input_weights, drives, reservoir.passes):
-            sums = shares(state)  # (N, passes ahead, samples)
-            sums[:, :-1] += pending
-            pending = sums[:, 1:]
-            s += sums[:, 0]
-            activation = np.tanh(s) + bias
-            state = activation if leak == 1 else (1 - leak) * state + leak * activation
+        for driven in _drive_terms(reservoir.input_weights, drives, reservoir.passes):
+            state, pending = step(state, pending, driven)
         return state.T
 
     return apply
+
+
+def run(reservoir: Reservoir) -> Run:
+    """What it carries is the state, then the H − 1 pending sums."""
+
+    @lru_cache(maxsize=2)
+    def prepared(count: int) -> tuple[Stepper, FieldMap]:
+        return _stepper(reservoir, count), neighbour_sums(reservoir.input_weights[:, None], count)
+
+    def advance(drives: np.ndarray, carry: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        step, drive_term = prepared(len(carry))
+        state, pending, states = carry.T[:, 0], carry.T[:, 1:], np.empty(drives.shape, np.float32)
+        for t, drive in enumerate(drives):
+            state, pending = step(state, pending, drive_term(drive.T)[:, 0])
+            states[t] = state.T
+        return states, np.concatenate([state[:, None], pending], axis=1).T
+
+    return advance
+
+
+def _stepper(reservoir: Reservoir, samples: int) -> Stepper:
+    """(state, pending, the drive's term) to the next (state, pending), all with samples last."""
+    shares = neighbour_sums(reservoir.recurrent, samples)
+    leak, bias = to_float32(reservoir.leak_rate), reservoir.bias[:, None]
+
+    def step(state: Array, pending: Array, driven: Array) -> tuple[Array, Array]:
+        sums = shares(state)  # (N, passes ahead, samples)
+        sums[:, :-1] += pending
+        activation = np.tanh(driven + sums[:, 0]) + bias
+        if leak == 1:
+            return activation, sums[:, 1:]
+        return (1 - leak) * state + leak * activation, sums[:, 1:]
+
+    return step
 
 
 def _drive_terms(weights: np.ndarray, drives: np.ndarray, passes: int) -> Iterator[np.ndarray]:

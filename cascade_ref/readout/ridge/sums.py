@@ -1,14 +1,17 @@
 """The sums over rows from which a ridge fit is solved."""
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ...backends import Backend, slices
+from ...backends.blas import serial_blas
 from ...spec.arrays import Array
 
 TILE = 512  # columns in one thread's share of a product
+FEW_PENALTIES = 12  # one eigendecomposition costs about as much as this many factorisations
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,21 @@ class Sums:
 
     def solve(self, penalties: Sequence[float]) -> list[tuple[np.ndarray, np.ndarray]]:
         """For each λ, (w, b) of the least Σ |y − x w − b|² + λ |w|². w is (features, outputs)."""
-        values, axes = np.linalg.eigh(self.xx)
-        projected = axes.T @ self.xy
-        weights = [axes @ (projected / (np.maximum(values, 0) + p)[:, None]) for p in penalties]
+        weights = None
+        if len(penalties) <= FEW_PENALTIES:
+            with contextlib.suppress(np.linalg.LinAlgError):  # a penalty is lost in the rounding
+                weights = [self._by_cholesky(penalty) for penalty in penalties]
+        if weights is None:
+            values, axes = np.linalg.eigh(self.xx)
+            projected = axes.T @ self.xy
+            weights = [axes @ (projected / (np.maximum(values, 0) + p)[:, None]) for p in penalties]
         return [(w, self.mean_y - self.mean_x @ w) for w in weights]
+
+    def _by_cholesky(self, penalty: float) -> np.ndarray:
+        from scipy.linalg import cho_factor, cho_solve
+
+        matrix = self.xx.copy().T  # symmetric, and now in the order that LAPACK can overwrite
+        matrix[np.diag_indices_from(matrix)] += penalty
+        with serial_blas():  # SciPy's own may only just have been loaded
+            factor = cho_factor(matrix, overwrite_a=True, check_finite=False)
+            return cho_solve(factor, self.xy, check_finite=False)
