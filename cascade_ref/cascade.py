@@ -10,7 +10,7 @@ import numpy as np
 from . import checks
 from .auto import choice
 from .auto.preparation import prepare
-from .backends import Backend, BackendChoice
+from .backends import Backend, BackendChoice, falls_back
 from .backends.blas import serial_blas
 from .config import CascadeConfig
 from .data.intake import as_rows, as_targets
@@ -103,6 +103,7 @@ class Cascade:
         """The (samples, N) float32 fields that enter the frozen stages."""
         return self._built().fields(self._rows(X)).collect()
 
+    @falls_back
     def transform(self, X: Any, *, out: Array = None, progress: Progress | None = None) -> Array:
         """The (samples, N) float32 features, written into `out` if it is given."""
         return self._features(X, progress).collect(out=out)
@@ -116,6 +117,7 @@ class Cascade:
         """
         return as_function(self.stages, self._choice.get(), xp, device, every_pass)
 
+    @falls_back
     @serial_blas()
     def fit(
         self,
@@ -137,6 +139,7 @@ class Cascade:
         self._pipeline = pipeline
         return self
 
+    @falls_back
     @serial_blas()
     def partial_fit(
         self, X: Any, y: Any, *, classes: Any = None, learning_rate: float | None = None
@@ -151,6 +154,7 @@ class Cascade:
         self._pipeline = pipeline
         return self
 
+    @falls_back
     @serial_blas()
     def fit_stages(self, X: Any) -> Self:
         """Get ready to `transform` a table that has no targets. Any training is forgotten."""
@@ -160,18 +164,22 @@ class Cascade:
         self._pipeline = self._untrained(rows, None)
         return self
 
+    @falls_back
     def predict(self, X: Any, *, progress: Progress | None = None) -> Array:
         """Labels, or values shaped like the y that it was trained on."""
         return self.readout.predict(self._features(X, progress))
 
+    @falls_back
     def predict_proba(self, X: Any, *, progress: Progress | None = None) -> Array:
         """Each class's probability, in the order of `classes`."""
         return self.readout.predict_proba(self._features(X, progress))
 
+    @falls_back
     def score(self, X: Any, y: Any) -> float:
         """Accuracy, or R² averaged over the outputs."""
         return self.readout.score(self._features(X), y)
 
+    @falls_back
     @serial_blas()
     def probe(self, X: Any) -> Probe:
         """Each stage's field, level and variation, on the first 256 rows of X."""

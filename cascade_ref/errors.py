@@ -11,3 +11,7 @@ class DivergenceError(ValueError):
 
 class BackendUnavailableError(ValueError):
     """The backend that was asked for cannot run on this machine."""
+
+
+class KernelError(BackendUnavailableError):
+    """A GPU kernel did not compile, or gave a wrong result on its trial."""

@@ -14,6 +14,7 @@ except ImportError as error:
     raise ImportError(f"cascade_ref.sklearn needs scikit-learn 1.6 or later: {error}") from error
 
 from . import checks
+from .backends.gpu_arrays import off_gpu
 from .backends.threads import cores
 from .cascade import Cascade
 from .config import CascadeConfig
@@ -71,7 +72,7 @@ class _CascadeEstimator(base.BaseEstimator):
     def _validate(self, *arrays: Any, **options: Any) -> Any:
         if any(map(is_dask, arrays)):
             raise ValueError("scikit-learn would compute a Dask array whole; give it to a Cascade")
-        return validate_data(self, *arrays, **options)
+        return validate_data(self, *map(off_gpu, arrays), **options)
 
     def _samples(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
@@ -119,6 +120,9 @@ class CascadeClassifier(base.ClassifierMixin, _CascadeEstimator):
         X = self._samples(X)
         return self.model_.predict_proba(X)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        return super().score(X, off_gpu(y), off_gpu(sample_weight))
+
 
 class CascadeRegressor(base.MultiOutputMixin, base.RegressorMixin, _CascadeEstimator):
     """A Cascade that predicts one value or many."""
@@ -131,3 +135,6 @@ class CascadeRegressor(base.MultiOutputMixin, base.RegressorMixin, _CascadeEstim
     def predict(self, X: Any) -> np.ndarray:
         X = self._samples(X)
         return self.model_.predict(X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        return super().score(X, off_gpu(y), off_gpu(sample_weight))

@@ -48,9 +48,10 @@ KERNEL(THREADS) activate_backward(Input y, Input gradient, Output at_z, Index co
 }
 
 // A block for each (output, input, group). The groups share out the `count` (sample, vertex) pairs.
-// `parts` is (outputs, inputs, groups, TAPS + 1): the gradients at the taps, and last at the bias.
+// Each leaves its part of the gradients: (groups, outputs, inputs, TAPS) and (groups, outputs).
 KERNEL(THREADS) gradient_parts(
-    Input x, Input at_z, Output parts, int inputs, int outputs, int groups, Index count
+    Input x, Input at_z, Output at_kernel, Output at_bias, int inputs, int outputs, int groups,
+    Index count
 ) {
     const int group = blockIdx.x % groups, pair = blockIdx.x / groups;
     const int channel = pair % inputs, o = pair / inputs;
@@ -69,20 +70,7 @@ KERNEL(THREADS) gradient_parts(
     if (threadIdx.x > TAPS) return;
     float total = 0.0f;
     for (int t = 0; t < THREADS; ++t) total += shared[t * (TAPS + 1) + threadIdx.x];
-    parts[(Index)blockIdx.x * (TAPS + 1) + threadIdx.x] = total;
-}
-
-// A thread for each of the `count` (output, input, TAPS + 1) sums.
-KERNEL(THREADS) gradient_totals(
-    Input parts, Output at_kernel, Output at_bias, int inputs, int groups, Index count
-) {
-    const Index i = thread_index();
-    if (i >= count) return;
-    const Index pair = i / (TAPS + 1);
-    const int j = i % (TAPS + 1);
-    float total = 0.0f;
-    for (int group = 0; group < groups; ++group)
-        total += parts[(pair * groups + group) * (TAPS + 1) + j];
-    if (j < TAPS) at_kernel[pair * TAPS + j] = total;
-    else if (pair % inputs == 0) at_bias[pair / inputs] = total;
+    const Index row = (Index)group * outputs + o;
+    if (threadIdx.x < TAPS) at_kernel[(row * inputs + channel) * TAPS + threadIdx.x] = total;
+    else if (channel == 0) at_bias[row] = total;
 }

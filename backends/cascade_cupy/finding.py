@@ -7,11 +7,6 @@ import os
 import sys
 from typing import Any
 
-import numpy as np
-
-from .pool import pool
-from .runtime import Runtime
-
 DRIVER_LIBRARY = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
 NO_DEVICE = 100  # cudaErrorNoDevice
 INSTALL = 'pip install ".[cuda13]" (or ".[cuda12]" if nvidia-smi shows CUDA 12)'
@@ -23,22 +18,25 @@ class NoGpuError(RuntimeError):
     """CuPy, the driver, the device or the toolkit is missing."""
 
 
-def find_runtime() -> Runtime:
-    if _started_in - {os.getpid()}:
+def is_forked() -> bool:
+    """Whether CUDA was started in a process that this one was forked from."""
+    return bool(_started_in - {os.getpid()})
+
+
+def require_gpu() -> None:
+    if is_forked():
         raise NoGpuError("CUDA does not survive a fork. Start processes with the 'spawn' method")
-    cupy = _import_cupy()
-    _require_device(cupy)
+    _require_device(_import_cupy())
     _started_in.add(os.getpid())
-    gpu = Runtime(cupy)
+    from . import trials
+
     try:  # CuPy loads NVRTC and cuBLAS on first use, and each fails in a way of its own
-        square = pool(gpu, gpu.asarray(np.ones((1, 2, 4), np.float32)), "max")[0, ...]
-        gpu.to_host(square @ square)
+        trials.libraries()
     except Exception as error:
         raise NoGpuError(
             f"a trial kernel failed ({type(error).__name__}: {error}). It needs a card of sm_75 or "
             f"later with memory free, and the CUDA libraries that come with: {INSTALL}"
         ) from error
-    return gpu
 
 
 def _import_cupy() -> Any:

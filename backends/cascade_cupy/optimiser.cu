@@ -1,28 +1,24 @@
-// The updates of spec/optimiser.py, each one pass over memory.
-// Constants: BETA1, BETA2, EPSILON, THREADS.
+// Updating several small arrays in one launch. Constants: SLOTS, THREADS, and optimiser.cuh's.
 
-KERNEL(THREADS) sgd(
-    Output weights, Output moment, Input gradient, float rate, float decay, float momentum,
-    Index count
-) {
-    const Index i = thread_index();
-    if (i >= count) return;
-    const float w = weights[i], m = momentum * moment[i] + (gradient[i] + decay * w);
-    moment[i] = m;
-    weights[i] = w - rate * m;
-}
+// The gradient comes as (parts, size), and is summed here, in the order of its parts.
+struct Slot {
+    Trained trained;
+    const float* gradient;
+    Index size, parts;
+};
 
-KERNEL(THREADS) adam(
-    Output weights, Output first, Output second, Input gradient, float rate, float decay,
-    float first_correction, float second_correction, Index count
-) {
-    const Index i = thread_index();
-    if (i >= count) return;
-    const float w = weights[i], g = gradient[i];
-    const float m = BETA1 * first[i] + (1.0f - BETA1) * g;
-    const float v = BETA2 * second[i] + (1.0f - BETA2) * g * g;
-    first[i] = m;
-    second[i] = v;
-    const float root = sqrtf(v * second_correction) + EPSILON;
-    weights[i] = w - rate * (m * first_correction / root + decay * w);
+struct Slots {
+    Slot at[SLOTS];  // an unused one has size 0
+};
+
+// A thread for each weight of each slot in turn.
+KERNEL(THREADS) update(const __grid_constant__ Slots slots, const Step step) {
+    Index i = thread_index();
+    int k = 0;
+    for (; k < SLOTS && i >= slots.at[k].size; ++k) i -= slots.at[k].size;
+    if (k == SLOTS) return;
+    const Slot& slot = slots.at[k];
+    float gradient = 0.0f;
+    for (Index part = 0; part < slot.parts; ++part) gradient += slot.gradient[part * slot.size + i];
+    descend(slot.trained, i, slot.trained.weights[i], gradient, step);
 }

@@ -2,14 +2,17 @@
 
 from functools import partial
 
+import cupy
+import numpy as np
 from numpy import float32, int32
 
 from cascade_ref.backends.tuned.reservoir import pending_shares
-from cascade_ref.spec.arrays import Array, array_namespace
+from cascade_ref.spec.arrays import Array
 from cascade_ref.spec.reservoir import Reservoir
 from cascade_ref.spec.stages import FieldMap
 
-from .runtime import Runtime
+from . import card
+from .launching import dense, empty, launch
 from .source import source
 
 QUAD = 4  # samples to a thread
@@ -32,60 +35,57 @@ def orbit_source(dim: int, depth: int, fused: bool) -> str:
     return source("orbit.cuh", name, DIM=dim, DEPTH=depth, THREADS=PASS_THREADS)
 
 
-def orbit(gpu: Runtime, reservoir: Reservoir) -> FieldMap:
+def orbit(reservoir: Reservoir, fused: bool) -> FieldMap:
     _, depth, dim = reservoir.recurrent.shape
-    fused = fuses(dim, depth, reservoir.passes)
     code, table = orbit_source(dim, depth, fused), _table(reservoir)
-    table = gpu.dense(table.T if fused else table)
-    gpu.wait()  # later calls may come on other streams
+    table = cupy.asarray(table.T if fused else table, float32, order="C")
+    card.wait()  # later calls may come on other streams
     settings = code, table, float32(reservoir.leak_rate), reservoir.passes
-    return partial(_fused, gpu, *settings) if fused else partial(_by_passes, gpu, *settings, depth)
+    return partial(_fused, *settings) if fused else partial(_by_passes, *settings, depth)
 
 
-def _table(reservoir: Reservoir) -> Array:
-    """Each vertex's row, as orbit.cuh describes it."""
-    xp = array_namespace(reservoir.recurrent)
+def _table(reservoir: Reservoir) -> np.ndarray:
+    """Each vertex's row, as orbit.cuh describes it. Made on the host, it compiles nothing."""
+    recurrent, line = cupy.asnumpy(reservoir.recurrent), cupy.asnumpy(reservoir.delay_line)
     columns = [
-        reservoir.input_weights,
-        xp.reshape(reservoir.recurrent, (reservoir.recurrent.shape[0], -1)),
-        reservoir.bias[:, None],
-        reservoir.delay_line[0, :, None],
-        pending_shares(reservoir.recurrent, reservoir.delay_line),
+        cupy.asnumpy(reservoir.input_weights),
+        recurrent.reshape(len(recurrent), -1),
+        cupy.asnumpy(reservoir.bias),
+        line[0],
+        pending_shares(recurrent, line),
     ]
-    return xp.concat(columns, axis=1)
+    return np.column_stack(columns)
 
 
-def _fused(
-    gpu: Runtime, code: str, table: Array, leak: float32, passes: int, drives: Array
-) -> Array:
+def _fused(code: str, table: Array, leak: float32, passes: int, drives: Array) -> Array:
     samples, size = drives.shape
-    out = gpu.empty(drives.shape)
-    arguments = gpu.dense(drives), table, out, leak, int32(passes), int32(samples)
+    out = empty(drives.shape)
+    arguments = dense(drives), table, out, leak, int32(passes), int32(samples)
     threads, shared_bytes = -(-samples // QUAD) * size, 3 * size * QUAD * 4  # 48 KB at most
-    gpu.launch(code, "orbit", threads, *arguments, block=size, shared_bytes=shared_bytes)
+    launch(code, "orbit", threads, *arguments, block=size, shared_bytes=shared_bytes)
     return out
 
 
 def _by_passes(
-    gpu: Runtime, code: str, table: Array, leak: float32, passes: int, depth: int, drives: Array
+    code: str, table: Array, leak: float32, passes: int, depth: int, drives: Array
 ) -> Array:
     samples, size = drives.shape
-    drives, out = gpu.dense(drives), gpu.empty(drives.shape)
-    lane_bits, tiles = _tiling(samples, gpu.scratch_values() // (size * (depth + 2)))
+    drives, out = dense(drives), empty(drives.shape)
+    lane_bits, tiles = _tiling(samples, card.scratch_values() // (size * (depth + 2)))
     tile_rows, field = QUAD << lane_bits, (tiles, size, 1 << lane_bits, QUAD)
-    drive, state, spare = (gpu.empty(field) for _ in range(3))
-    pending = gpu.empty((depth - 1, *field))
-    launch = partial(gpu.launch, code, block=PASS_THREADS)
+    drive, state, spare = (empty(field) for _ in range(3))
+    pending = empty((depth - 1, *field))
+    start = partial(launch, code, block=PASS_THREADS)
     for first in range(0, samples, tiles * tile_rows):
         rows = min(tiles * tile_rows, samples - first)
         part, count = slice(first, first + rows), -(-rows // tile_rows) * size << lane_bits
         layout = int32(lane_bits), int32(count)
-        launch("begin", count, drives[part, :], table, drive, state, pending, int32(rows), *layout)
+        start("begin", count, drives[part, :], table, drive, state, pending, int32(rows), *layout)
         for c in range(passes):
             shift = int32(c % size)
-            launch("advance", count, drive, table, state, spare, pending, leak, shift, *layout)
+            start("advance", count, drive, table, state, spare, pending, leak, shift, *layout)
             state, spare = spare, state
-        launch("finish", count, state, out[part, :], int32(rows), *layout)
+        start("finish", count, state, out[part, :], int32(rows), *layout)
     return out
 
 

@@ -5,7 +5,7 @@ from numpy import int32, int64
 from cascade_ref.spec.arrays import Array
 from cascade_ref.spec.pool import PoolKind
 
-from .runtime import Runtime
+from .launching import dense, empty, launch
 from .source import source
 
 
@@ -13,15 +13,15 @@ def pool_source(kind: PoolKind) -> str:
     return source("pool.cu", MAX=kind == "max")
 
 
-def pool(gpu: Runtime, x: Array, kind: PoolKind) -> Array:
+def pool(x: Array, kind: PoolKind) -> Array:
     half = x.shape[2] // 2
-    y = gpu.empty((*x.shape[:2], half))
-    gpu.launch(pool_source(kind), "pool", y.size, gpu.dense(x), y, int32(half), int64(y.size))
+    y = empty((*x.shape[:2], half))
+    launch(pool_source(kind), "pool", y.size, dense(x), y, int32(half), int64(y.size))
     return y
 
 
-def pool_backward(gpu: Runtime, x: Array, gradient: Array, kind: PoolKind) -> Array:
-    at_x, count = gpu.empty(x.shape), gradient.size
-    arguments = gpu.dense(x), gpu.dense(gradient), at_x, int32(gradient.shape[2]), int64(count)
-    gpu.launch(pool_source(kind), "pool_backward", count, *arguments)
+def pool_backward(x: Array, gradient: Array, kind: PoolKind) -> Array:
+    at_x, count = empty(x.shape), gradient.size
+    arguments = dense(x), dense(gradient), at_x, int32(gradient.shape[2]), int64(count)
+    launch(pool_source(kind), "pool_backward", count, *arguments)
     return at_x

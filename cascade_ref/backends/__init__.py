@@ -2,7 +2,7 @@
 
 from .backend import Backend
 from .kernels import Kernels
-from .lookup import NAMES, BackendChoice, get_backend, why_unavailable
+from .lookup import NAMES, BackendChoice, falls_back, get_backend, why_unavailable
 from .memory import Memory
 from .scheduler import Scheduler, slices
 
@@ -13,6 +13,7 @@ __all__ = [
     "Kernels",
     "Memory",
     "Scheduler",
+    "falls_back",
     "get_backend",
     "slices",
     "why_unavailable",

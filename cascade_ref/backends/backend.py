@@ -28,6 +28,7 @@ class Backend:
     kernels: Kernels = field(default_factory=Kernels)
     memory: Memory = HOST
     scheduler: Scheduler = field(default_factory=Scheduler)
+    automatic: bool = field(default=False, compare=False)  # "auto" chose it
 
     @property
     def xp(self) -> Namespace:

@@ -2,19 +2,29 @@
 
 import importlib
 import os
-from functools import cache
-from typing import Any
+import warnings
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import replace
+from functools import cache, partial, wraps
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from .. import checks
-from ..errors import BackendUnavailableError
+from ..errors import BackendUnavailableError, KernelError
 from . import literal
 from .backend import Backend
 from .scheduler import Scheduler
 from .threads import cores
 
 NAMES = ("cupy", "numba", "numpy", "spec")  # fastest first: "auto" takes the first that can run
+
+Result = TypeVar("Result")
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+_failed: set[str] = set()  # backends whose kernels have failed in this process
+_can_start_again = ContextVar("can_start_again", default=False)  # an outer call can
 
 
 def get_backend(name: str | Backend = "auto", threads: int | None = None) -> Backend:
@@ -23,9 +33,10 @@ def get_backend(name: str | Backend = "auto", threads: int | None = None) -> Bac
         return name.current()
     checks.choice("backend", name, ("auto", *NAMES))
     _keep_freed_memory()
-    if name == "auto":
-        name = next(name for name in NAMES if why_unavailable(name) is None)
-    return _create(name, threads or cores()).current()
+    if name != "auto":
+        return _create(name, threads or cores()).current()
+    name = next(name for name in NAMES if name not in _failed and why_unavailable(name) is None)
+    return replace(get_backend(name, threads), automatic=True)
 
 
 def why_unavailable(name: str) -> str | None:
@@ -72,9 +83,30 @@ class BackendChoice:
 
     def get(self) -> Backend:
         """The backend, on the current device. A forked child chooses again."""
-        if self._backend is None or self._process != os.getpid():
-            self._backend, self._process = get_backend(self.name, self.threads), os.getpid()
-        return self._backend.current()
+        backend = self._backend
+        if (
+            backend is None
+            or self._process != os.getpid()
+            or (self.name == "auto" and backend.name in _failed)
+        ):
+            backend = self._backend = get_backend(self.name, self.threads)
+            self._process = os.getpid()
+        return backend.current()
+
+    def run(self, job: Callable[[], Result]) -> Result:
+        """`job()`. If a GPU kernel fails under "auto", the whole job starts again on the CPU."""
+        if self.name != "auto" or _can_start_again.get():
+            return job()
+        token = _can_start_again.set(True)
+        try:
+            return job()
+        except KernelError as error:
+            _failed.add("cupy")
+            message = f"moving from the cupy backend to {self.get().name}, because {error}"
+            warnings.warn(message, stacklevel=3)
+        finally:
+            _can_start_again.reset(token)
+        return job()
 
     @classmethod
     def restored(cls, name: str | Backend, threads: int | None) -> "BackendChoice":
@@ -93,3 +125,13 @@ class BackendChoice:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return BackendChoice.restored, (self.portable_name, self.threads)
+
+
+def falls_back(method: Method) -> Method:
+    """Put a method through `BackendChoice.run`. Its object keeps the choice in `_choice`."""
+
+    @wraps(method)
+    def call(self: Any, *arguments: Any, **options: Any) -> Any:
+        return self._choice.run(partial(method, self, *arguments, **options))
+
+    return cast(Method, call)

@@ -1,5 +1,6 @@
 """Where a backend's arrays live, and moving them there and back."""
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -7,6 +8,7 @@ import array_api_compat.numpy as host_xp
 import numpy as np
 
 from ..spec.arrays import Array, Namespace
+from .gpu_arrays import off_gpu
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,14 @@ class Memory:
     def current(self) -> "Memory":
         """This kind of memory, on the device that the calling thread has selected."""
         return self
+
+    @property
+    def device_number(self) -> int:
+        return 0
+
+    def selecting(self, device_number: int) -> AbstractContextManager[Any]:
+        """Within this, the calling thread has that device selected."""
+        return nullcontext()
 
     def on_accelerator(self, data: object) -> bool:
         """Whether `data` is an array, of any library, on this kind of accelerator."""
@@ -37,7 +47,7 @@ class Memory:
 
     def asarray(self, array: Array, dtype: Any = None) -> Array:
         """Bring an array here. The result may share memory with it."""
-        return np.asarray(array, dtype=dtype, order="C")
+        return np.asarray(off_gpu(array), dtype=dtype, order="C")
 
     def copy(self, array: Array) -> Array:
         """Bring a float32 array here, in new memory."""
@@ -50,7 +60,7 @@ class Memory:
 
     def to_host(self, array: Array) -> np.ndarray:
         """An array of this memory or of the host, as NumPy."""
-        return np.asarray(array)
+        return np.asarray(off_gpu(array))
 
     def wait(self) -> None:
         """Finish the queued work, so that arrays that are kept can be read on any stream."""

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ..backends.gpu_arrays import off_gpu
 from ..spec.arrays import Array, Namespace, array_namespace
 
 
@@ -13,6 +14,7 @@ def numeric_array(name: str, values: Any) -> np.ndarray:
         raise ValueError(f"{name} is a sparse matrix; make it dense with {name}.toarray()")
     if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
         raise ValueError(f"{name} has masked values; fill them in or drop their rows")
+    values = off_gpu(values)
     try:
         array = np.asarray(values)
     except (TypeError, ValueError) as error:
@@ -34,7 +36,7 @@ def require_finite(name: str, values: Array, first_row: int = 0) -> Array:
         return values
     xp = own_namespace(values)
     finite = xp.isfinite(values)
-    if not bool(xp.all(finite)):
+    if not _all(finite):
         row, *rest = (int(axis[0]) for axis in xp.nonzero(~finite))
         place = _place((first_row + row, *rest), None)
         raise ValueError(f"{name} must be finite, but has NaN or infinity{place}")
@@ -50,6 +52,14 @@ def is_float(values: Array) -> bool:
     if isinstance(values, np.ndarray):
         return values.dtype.kind == "f"
     return array_namespace(values).isdtype(values.dtype, "real floating")
+
+
+def _all(flags: Array) -> bool:
+    """CuPy takes seconds to compile its `all`, but ships with `min` compiled."""
+    if isinstance(flags, np.ndarray):
+        return bool(flags.all())
+    xp = array_namespace(flags)
+    return flags.size == 0 or bool(xp.min(xp.astype(flags, xp.int8)))
 
 
 def _is_number(cell: Any) -> bool:

@@ -6,7 +6,8 @@ Dask is imported only once the caller has handed over one of its arrays.
 import math
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -36,18 +37,36 @@ def checked_dask_array(name: str, data: Any) -> Any:
     return data
 
 
+def empty_block(array: Any) -> Array:
+    """An array with no values, of the same library as the blocks."""
+    from dask.array.utils import meta_from_array
+
+    return meta_from_array(array)
+
+
 @dataclass(frozen=True)
 class Recipe:
     """What a worker needs to make Rows of a block. Dask brings the threads."""
 
     choice: BackendChoice
+    device_number: int
+    on_device: bool
     steps: tuple[Check, ...]
     width: int
     widest: int
 
     def rows(self, block: Any, first_row: int) -> Rows:
         backend = self.choice.get()
-        return Rows(block, backend, len(block), self.width, self.steps, self.widest, first_row)
+        rows = Rows(block, backend, len(block), self.width, self.steps, self.widest, first_row)
+        return replace(rows, on_device=self.on_device and backend.memory.on_accelerator(block))
+
+    def run(self, task: Callable[..., Any], *arguments: Any) -> Any:
+        """On the device that the caller had selected, which a worker's thread knows nothing of."""
+        memory = self.choice.get().memory
+        with memory.selecting(self.device_number):
+            result = self.choice.run(partial(task, *arguments))
+            memory.wait()
+        return result
 
 
 @dataclass(frozen=True)
@@ -67,11 +86,11 @@ class DaskRows(Rows):
         ends = np.cumsum([0, *array.chunks[0]]).tolist()
         blocks = zip(*(_cut(a, ends) for a in (array, *(o.source for o in others))), strict=True)
         job = delayed((summarise, merge, [_recipe(r) for r in (self, *others)]), traverse=False)
-        task = delayed(_fold_block)
+        task, merged = delayed(_fold_block), delayed(_merge)
         level = [task(job, first, *parts) for first, parts in zip(ends, blocks, strict=False)]
         while len(level) > 1:
             pairs = [level[part] for part in slices(len(level), 2)]
-            level = [delayed(merge)(*pair) if len(pair) == 2 else pair[0] for pair in pairs]
+            level = [merged(job, *pair) if len(pair) == 2 else pair[0] for pair in pairs]
         return level[0].compute()
 
     def collect(self, decode: Decode | None = None, out: Array = None) -> Array:
@@ -81,7 +100,7 @@ class DaskRows(Rows):
         if out is not None:
             raise ValueError("out cannot take a Dask result; write it with dask.array.store")
         recipe = _recipe(self)
-        empty = recipe.rows(np.empty(0), 0).collect(decode)
+        empty = recipe.rows(empty_block(self.source), 0).collect(decode)
         array = _whole_rows(self.source, math.prod(empty.shape[1:]))
         return array.map_blocks(
             _collect_block,
@@ -97,18 +116,31 @@ class DaskRows(Rows):
 
 
 def _recipe(rows: Rows) -> Recipe:
-    return Recipe(BackendChoice(rows.backend.name, 1), rows.steps, rows.width, rows.widest)
+    backend = rows.backend
+    choice = BackendChoice("auto" if backend.automatic else backend.name, 1)
+    place = backend.memory.device_number, rows.on_device
+    return Recipe(choice, *place, rows.steps, rows.width, rows.widest)
 
 
-def _collect_block(block: Any, job: tuple[Recipe, Decode], block_info: Any = None) -> np.ndarray:
+def _collect_block(block: Any, job: tuple[Recipe, Decode], block_info: Any = None) -> Array:
     recipe, decode = job
-    return recipe.rows(block, block_info[0]["array-location"][0][0]).collect(decode)
+    first_row = block_info[0]["array-location"][0][0]
+    return recipe.run(lambda: recipe.rows(block, first_row).collect(decode))
 
 
 def _fold_block(job: Any, first_row: int, *blocks: Any) -> Any:
     summarise, merge, recipes = job
-    rows, *others = (r.rows(b, first_row) for r, b in zip(recipes, blocks, strict=True))
-    return rows.fold(summarise, merge, *others)
+
+    def fold() -> Any:
+        rows, *others = (r.rows(b, first_row) for r, b in zip(recipes, blocks, strict=True))
+        return rows.fold(summarise, merge, *others)
+
+    return recipes[0].run(fold)
+
+
+def _merge(job: Any, *summaries: Any) -> Any:
+    _, merge, recipes = job
+    return recipes[0].run(merge, *summaries)
 
 
 def _whole_rows(array: Any, width: int) -> Any:

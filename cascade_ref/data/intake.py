@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from ..backends import Backend
+from ..backends.gpu_arrays import off_gpu
 from ..spec.arrays import Array
 from .arrays import numeric_array, own_namespace, require_finite
-from .dask_rows import DaskRows, checked_dask_array, is_dask
+from .dask_rows import DaskRows, checked_dask_array, empty_block, is_dask
 from .rows import Rows
 
 
@@ -20,7 +21,10 @@ def as_rows(X: Any, backend: Backend) -> Rows:
     if is_dask(X):
         if checked_dask_array("X", X).ndim != 2 or X.shape[1] == 0:
             raise ValueError(f"a Dask X must have shape (samples, values), got shape {X.shape}")
-        return DaskRows(X, backend, X.shape[0], X.shape[1], (_numeric, _finite))
+        on_device = backend.memory.on_accelerator(empty_block(X))
+        return DaskRows(
+            X, backend, X.shape[0], X.shape[1], (_numeric, _finite), on_device=on_device
+        )
     on_device = backend.memory.on_accelerator(X)
     data = backend.memory.asarray(X) if on_device else numeric_array("X", X)
     if on_device and any(kind in str(data.dtype) for kind in ("complex", "bfloat")):
@@ -68,13 +72,7 @@ def as_targets(y: Any, rows: Rows, name: str = "y") -> Rows:
         raise ValueError("y is required: give a label or a value for each sample")
     if isinstance(y, Rows):
         return y
-    memory = rows.backend.memory
-    if is_dask(y):
-        y = checked_dask_array(name, y)
-    elif memory.on_accelerator(y):
-        y = memory.to_host(memory.asarray(y))
-    else:
-        y = _host_array(name, y)
+    y = checked_dask_array(name, y) if is_dask(y) else _host_array(name, y)
     if rows.one_sample and y.shape[:1] != (1,):
         y = y[None]
     if y.ndim == 0 or len(y) != rows.count:
@@ -95,12 +93,14 @@ def targets_alone(y: Any) -> Rows:
 def _host_array(name: str, y: Any) -> np.ndarray:
     if np.ma.is_masked(y):
         raise ValueError(f"{name} has masked values; fill them in or drop their rows")
-    array = np.asarray(y)
+    array = np.asarray(off_gpu(y))
     # NumPy would turn a NaN in a list of text into the label "nan".
     return np.asarray(y, object) if array.dtype.kind == "U" and isinstance(y, list) else array
 
 
 def _numeric(backend: Backend, values: Array, first_row: int) -> Array:
+    if backend.memory.on_accelerator(values):
+        return backend.memory.asarray(values)
     return numeric_array("X", values)
 
 

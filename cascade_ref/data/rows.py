@@ -98,6 +98,7 @@ class Rows:
         place = memory.asarray if memory.on_accelerator(out) else memory.to_host
         for part, values in self.chunks():
             out[part, ...] = decode(place(values)) if decode else place(values)
+        memory.wait()  # the caller may now reuse the source, whatever stream it works on
         return out[0, ...] if self.one_sample else out
 
     def _fetch(self, part: slice) -> Array:

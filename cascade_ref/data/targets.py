@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..backends.gpu_arrays import off_gpu
 from ..config import ReadoutConfig
 from ..spec.arrays import Array, array_namespace
 from ..spec.head import one_hot
@@ -99,7 +100,7 @@ TargetCoding = Labels | Values
 
 def label_array(y: Any, first_row: int = 0) -> np.ndarray:
     """1-D labels, all numbers or all text, none missing."""
-    labels = np.asarray(y)
+    labels = np.asarray(off_gpu(y))
     if labels.ndim == 2 and labels.shape[1] == 1:
         labels = labels[:, 0]
     if labels.ndim != 1:

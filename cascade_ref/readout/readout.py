@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from .. import checks
-from ..backends import Backend, BackendChoice
+from ..backends import Backend, BackendChoice, falls_back
 from ..backends.blas import serial_blas
 from ..config import ReadoutConfig
 from ..data.arrays import numeric_array
@@ -122,6 +122,7 @@ class Readout:
         self.trained = Trained(config, coding, network)
         return self
 
+    @falls_back
     @serial_blas()
     def fit(
         self,
@@ -150,6 +151,7 @@ class Readout:
         self.trained = Trained(config, coding, network, history)
         return self
 
+    @falls_back
     @serial_blas()
     def partial_fit(
         self, X: Any, y: Any, *, classes: Any = None, learning_rate: float | None = None
@@ -170,10 +172,12 @@ class Readout:
         self.trained = Trained(config, coding, network)
         return self
 
+    @falls_back
     def outputs(self, X: Any) -> Array:
         """The network's own float32 outputs: logits, or coded values."""
         return self._outputs(self._rows(X)).collect()
 
+    @falls_back
     def predict(self, X: Any) -> Array:
         """Labels, or values shaped like the y that it was trained on."""
         coding, outputs = self._fitted().coding, self._outputs(self._rows(X))
@@ -181,12 +185,14 @@ class Readout:
             outputs = replace(outputs, on_device=False)  # no device holds text
         return outputs.collect(coding.decode)
 
+    @falls_back
     def predict_proba(self, X: Any) -> Array:
         """Each class's probability, in the order of `classes`."""
         if not isinstance(self._fitted().coding, Labels):
             raise ValueError("predict_proba needs a classifier, but this model does regression")
         return self._outputs(self._rows(X)).collect(_probabilities)
 
+    @falls_back
     def score(self, X: Any, y: Any) -> float:
         """Accuracy, or R² averaged over the outputs."""
         coding, rows = self._fitted().coding, self._rows(X)

@@ -92,11 +92,5 @@ class Network:
         moments = {key: list(map(to_host, own)) for key, own in self.moments.items()}
         return Network, (self.architecture, parameters, moments, self.steps)
 
-    @staticmethod
-    def _copy(array: Array, memory: Memory) -> Array:
-        if not (isinstance(array, np.ndarray) or memory.on_accelerator(array)):
-            raise ValueError(
-                "this model's weights are on a GPU, which a forked process cannot use: start "
-                "processes with the 'spawn' method, or load a saved copy of the model in each"
-            )
-        return memory.copy(array)
+    def _copy(self, array: Array, memory: Memory) -> Array:
+        return memory.copy(array if memory.on_accelerator(array) else self.memory.to_host(array))

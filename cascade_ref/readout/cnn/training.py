@@ -154,10 +154,11 @@ def _score(
             backend, backend.scheduler.chunk_rows(network.working_width)
         ):
             outputs = network.outputs(backend, fields)
-            sums = [xp.sum(losses(outputs, targets, config.task), dtype=xp.float64)]
+            scores = [losses(outputs, targets, config.task)]
             if classify:
-                sums.append(xp.sum(xp.astype(xp.argmax(outputs, axis=1) == targets, xp.float64)))
-            totals.append(xp.stack(sums))
+                scores.append(xp.argmax(outputs, axis=1) == targets)
+            # Not sum(dtype=...), for which CuPy would compile a reduction.
+            totals.append(xp.stack([xp.sum(xp.astype(s, xp.float64)) for s in scores]))
         means = backend.memory.to_host(xp.stack(totals)).sum(axis=0) / len(examples.rows)
     return float(means[0]), float(means[1]) if classify else None
 

@@ -3,8 +3,8 @@
 from dataclasses import fields, replace
 
 import numpy as np
-from cascade_ref.spec.kernels import SPEC
 
+from cascade_ref.backends import Kernels
 from cascade_ref.spec.exciter import Exciter
 from cascade_ref.spec.reservoir import Reservoir
 
@@ -26,7 +26,7 @@ def reservoir(rng, dim, depth, passes, leak=0.8):
 
 
 def by_spec(stage, x):
-    return (SPEC.transit if isinstance(stage, Exciter) else SPEC.orbit)(stage)(x)
+    return (Kernels().transit if isinstance(stage, Exciter) else Kernels().orbit)(stage)(x)
 
 
 def by_backend(backend, stage, x):

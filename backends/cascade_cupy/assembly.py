@@ -1,0 +1,56 @@
+"""The backend, put together. Each of its kernels has its trial before it meets the user's data."""
+
+from dataclasses import dataclass, replace
+
+import array_api_compat.cupy as xp
+
+from cascade_ref.backends import Backend
+from cascade_ref.backends.accelerator import DeviceScheduler
+from cascade_ref.spec.arrays import Array
+from cascade_ref.spec.exciter import Exciter
+from cascade_ref.spec.layers import Architecture, Parameters
+from cascade_ref.spec.optimiser import Step
+from cascade_ref.spec.reservoir import Reservoir
+from cascade_ref.spec.stages import FieldMap
+from cascade_ref.spec.step import Batch, Moments
+
+from . import card, network, orbit, transit, trials
+from .memory import CupyMemory
+
+MOST_CHUNK_VALUES = 1 << 25  # far more than it takes to hide the launches
+CHUNK_COPIES = 64  # a chunk leaves room for this many arrays of its size: layers, float64 sums
+
+
+@dataclass(frozen=True)
+class CupyScheduler(DeviceScheduler):
+    def chunk_values(self) -> int:
+        return min(MOST_CHUNK_VALUES, card.free_bytes() // (4 * CHUNK_COPIES))
+
+
+@dataclass(frozen=True)
+class CupyBackend(Backend):
+    def outputs(self, architecture: Architecture, p: Parameters, fields: Array) -> Array:
+        trials.outputs(architecture)
+        return network.outputs(architecture, p, fields)
+
+    def train_step(
+        self, architecture: Architecture, p: Parameters, moments: Moments, batch: Batch, step: Step
+    ) -> None:
+        trials.train_step(architecture, batch.task, step.optimiser)
+        network.train_step(architecture, p, moments, batch, step)
+
+
+def _tried_transit(exciter: Exciter) -> FieldMap:
+    trials.transit(exciter.weights.shape[1], exciter.subcube_dim)
+    return transit.transit(exciter)
+
+
+def _tried_orbit(reservoir: Reservoir) -> FieldMap:
+    _, depth, dim = reservoir.recurrent.shape
+    fused = orbit.fuses(dim, depth, reservoir.passes)
+    trials.orbit(dim, depth, fused)
+    return orbit.orbit(reservoir, fused)
+
+
+KERNELS = replace(network.LAYERS, transit=_tried_transit, orbit=_tried_orbit)
+BACKEND = CupyBackend("cupy", KERNELS, CupyMemory(xp), CupyScheduler())
