@@ -67,12 +67,14 @@ def run(
 ) -> list[Result]:
     """`[function(item) for item in items]` on up to `threads` threads, the caller's among them.
 
-    If items are `slow`, the caller only waits, so that Ctrl-C need not wait for a kernel.
+    If items are `slow`, the caller only waits, so that Ctrl-C need not wait for a kernel. If
+    several fail, the error is that of the first.
     """
     helpers = min(threads, len(items)) - (not slow)
     if helpers <= 0:
         return [function(item) for item in items]
     results: list[Any] = [None] * len(items)
+    errors: dict[int, Exception] = {}
     left = list(reversed(range(len(items))))
 
     def work() -> None:
@@ -82,7 +84,11 @@ def run(
                     i = left.pop()
                 except IndexError:
                     return
-                results[i] = function(items[i])
+                try:
+                    results[i] = function(items[i])
+                except Exception as error:
+                    errors[i] = error
+                    return
         finally:
             left.clear()
 
@@ -95,4 +101,6 @@ def run(
                 future.result()
     finally:
         left.clear()
+    if errors:
+        raise errors.pop(min(errors))
     return results

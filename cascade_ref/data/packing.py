@@ -1,15 +1,20 @@
 """Packing images into fields."""
 
 import math
+from functools import lru_cache
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
 from .. import checks
-from ..backends import slices
+from ..backends import slices, threads
+from ..backends.blas import serial_blas
 from .arrays import numeric_array, require_finite
 
 Mode: TypeAlias = Literal["pad_low", "pad_low_center", "resize_to_fit", "dual_plane_resize"]
+PART_VALUES = 1 << 17  # packed at a time: their temporaries stay in one core's cache
+BAND = 64  # resampled rows in one product, so that its cost stays in proportion to the image
+BLANK = 1e-8  # the original's limit on the largest gradient of an image with no edges
 
 
 def pack_images(
@@ -41,13 +46,18 @@ def pack_images(
         )
     checks.require_memory(4 * count * size, "the packed images")
     fields = np.empty((count, size), np.float32)
-    for part in slices(count, max(1, (1 << 16) // max(size, height * width))):
+
+    def pack(part: slice) -> None:
         start = 0
         for plane in _planes(_pixels(images[part], part.start), size, mode, pad):
             end = start + plane[0].size
-            fields[part, start:end] = plane.reshape(len(plane), -1)
+            fields[part, start:end].reshape(plane.shape, copy=False)[...] = plane
             start = end
         fields[part, start:] = pad
+
+    parts = slices(count, max(1, PART_VALUES // max(size, height * width)))
+    with serial_blas():
+        threads.run(pack, parts, threads.cores())
     return fields
 
 
@@ -55,10 +65,13 @@ def _pixels(images: np.ndarray, first: int) -> np.ndarray:
     if images.dtype.kind in "iu":
         if images.dtype != np.uint8 and (images.min() < 0 or images.max() > 255):
             raise ValueError("integer pixels must be from 0 to 255; scale others to floats in ±1")
-        return images.astype(np.float32) / np.float32(127.5) - 1
+        pixels = np.divide(images, 127.5, dtype=np.float32)
+        pixels -= 1
+        return pixels
     with np.errstate(over="ignore"):
-        pixels = images.astype(np.float32, copy=False)
-    require_finite("images", pixels.reshape(len(pixels), -1), first)
+        pixels = np.ascontiguousarray(images, np.float32)
+    if not math.isfinite(np.vdot(pixels, pixels)):  # a far quicker first look
+        require_finite("images", pixels.reshape(len(pixels), -1), first)
     return pixels
 
 
@@ -66,37 +79,69 @@ def _planes(images: np.ndarray, size: int, mode: Mode, pad: np.float32) -> list[
     if mode == "pad_low":
         return [images]
     if mode == "pad_low_center":
-        return [images, _centre(images, size - images[0].size)]
+        return [images, images[:, *_centre(*images.shape[1:], size - images[0].size)]]
     if mode == "resize_to_fit":
         return [_resize(images, math.isqrt(size), pad)]
     ink = _resize(images, math.isqrt(size // 2), pad)
     return [ink, _edges(ink, pad)]
 
 
-def _centre(images: np.ndarray, room: int) -> np.ndarray:
+@lru_cache(maxsize=1)
+def _centre(height: int, width: int, room: int) -> tuple[slice, slice]:
     """The centred crop with the largest area up to `room`; then the squarest, then the widest."""
-    _, height, width = images.shape
     shapes = [(rows, min(width, room // rows)) for rows in range(1, height + 1)]
     rows, columns = max(shapes, key=lambda s: (s[0] * s[1], -abs(s[0] - s[1]), s[1]))
     top, left = (height - rows) // 2, (width - columns) // 2
-    return images[:, top : top + rows, left : left + columns]
+    return slice(top, top + rows), slice(left, left + columns)
 
 
 def _resize(images: np.ndarray, side: int, pad: np.float32) -> np.ndarray:
-    """Bilinear, with pixel centres at the halves, reading `pad` outside the image."""
-    result = np.pad(images, ((0, 0), (1, 1), (1, 1)), constant_values=pad)
-    for axis in (1, 2):
-        position = (np.arange(side) + 0.5) * (images.shape[axis] / side) + 0.5  # in the padded one
-        below = position.astype(np.intp)
-        share = (position - below).astype(np.float32).reshape((side,) + (1,) * (2 - axis))
-        result = result.take(below, axis) * (1 - share) + result.take(below + 1, axis) * share
-    return result
+    """Bilinear, reading `pad` outside the image.
+
+    Each image has products of its own, so its bits do not depend on the batch.
+    """
+    count, height, width = images.shape
+    margin = 1 if side > min(height, width) else 0  # only an enlargement reads outside
+    if margin:
+        images = np.pad(images, ((0, 0), (1, 1), (1, 1)), constant_values=pad)
+    tall = np.empty((count, side, images.shape[2]), np.float32)
+    square = np.empty((count, side, side), np.float32)
+    for band, pixels, shares in _bands(height, margin, side):
+        np.matmul(shares.T, images[:, pixels], out=tall[:, band])
+    for band, pixels, shares in _bands(width, margin, side):
+        np.matmul(tall[:, :, pixels], shares, out=square[:, :, band])
+    return square
+
+
+@lru_cache(maxsize=2)
+def _bands(length: int, margin: int, side: int) -> list[tuple[slice, slice, np.ndarray]]:
+    """Each band of new pixels, the old ones that it reads, and their (old, new) shares."""
+    centres = (np.arange(side) + 0.5) * (length / side) - 0.5 + margin
+    bands = []
+    for band in slices(side, BAND):
+        below = centres[band].astype(np.intp)
+        share = (centres[band] - below).astype(np.float32)
+        old = np.arange(below[0], min(below[-1] + 2, length + 2 * margin))[:, None]
+        shares = np.where(old == below, 1 - share, np.where(old == below + 1, share, 0))
+        bands.append((band, slice(below[0], below[0] + len(old)), shares))
+    return bands
 
 
 def _edges(ink: np.ndarray, pad: np.float32) -> np.ndarray:
     """Forward-difference gradient magnitude, scaled per image to ±1; `pad` for a blank image."""
-    down = np.diff(ink, axis=1, append=ink[:, -1:])
-    across = np.diff(ink, axis=2, append=ink[:, :, -1:])
-    magnitude = np.sqrt(down * down + across * across)
-    peak = magnitude.max(axis=(1, 2), keepdims=True)
-    return np.where(peak < 1e-8, pad, 2 * magnitude / np.maximum(peak, 1e-8) - 1)
+    magnitude, across = _squared_steps(ink, ink.shape[2]), _squared_steps(ink, 1)
+    magnitude[:, -1, :] = across[:, :, -1] = 0  # these steps left the image
+    magnitude += across
+    np.sqrt(magnitude, out=magnitude)
+    peak = magnitude.max(axis=(1, 2))
+    magnitude /= np.maximum(peak, BLANK)[:, None, None] / 2
+    magnitude -= 1
+    magnitude[peak < BLANK] = pad
+    return magnitude
+
+
+def _squared_steps(ink: np.ndarray, distance: int) -> np.ndarray:
+    """To the value `distance` further on in memory, as NumPy is slow along short rows."""
+    values, steps = ink.ravel(), np.zeros(ink.size, np.float32)
+    np.subtract(values[distance:], values[:-distance], out=steps[:-distance])
+    return np.square(steps, out=steps).reshape(ink.shape)

@@ -41,3 +41,25 @@ def test_random_shapes_match_the_original(oracle, rng, mode):
 def test_bad_images_are_refused(images, named):
     with pytest.raises(ValueError, match=named):
         pack_images(images, 5)
+
+
+@pytest.mark.parametrize("shape", [(150, 97), (90, 90), (200, 300)])
+def test_large_images_match_the_original(oracle, rng, shape):
+    cnn, images = oracle("hypercube_cnn"), rng.uniform(-1, 1, (2, *shape)).astype("f4")
+    theirs = cnn.SpatialEmbedder(14, cnn.SpatialEmbedMode.DualPlaneResize, -1.0)
+    ours = pack_images(images, 14, "dual_plane_resize")
+    np.testing.assert_allclose(ours, theirs.embed_batch(images), atol=1e-4)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_an_image_has_the_same_bits_alone_as_in_a_batch(rng, mode):
+    images = rng.uniform(-1, 1, (300, 27, 29))
+    alone = [pack_images(image, 10, mode) for image in images]
+    np.testing.assert_array_equal(pack_images(images, 10, mode), alone)
+
+
+def test_the_first_bad_image_is_named():
+    images = np.full((1000, 28, 28), 1e30)
+    images[[250, 256, 900], 0, 3] = np.inf
+    with pytest.raises(ValueError, match="row 250, column 3"):
+        pack_images(images, 10)
