@@ -13,8 +13,11 @@ from .auto.preparation import prepare
 from .backends import Backend, BackendChoice, falls_back
 from .backends.blas import serial_blas
 from .config import CascadeConfig
+from .data.columns import ColumnCoder
+from .data.columns.coder import Overrides, checked_overrides
 from .data.intake import as_rows, as_targets
 from .data.rows import Progress, Rows
+from .data.table_intake import Labelled, as_table, coded_rows, fit_coder, unread_rows
 from .errors import NotFittedError
 from .frozen.function import as_function
 from .frozen.probe import Probe, probe, require_lively
@@ -22,7 +25,9 @@ from .frozen.stages import FrozenStages
 from .pipeline import Pipeline, readout_for
 from .readout import Readout
 from .readout.cnn.training import Callback, Epoch
+from .readout.readout import require_trainable
 from .spec.arrays import Array, Namespace
+from .spec.head import Task
 from .spec.stages import FieldMap
 from .storage import model_file
 from .storage.archive import naming_damage, read_archive, write_archive
@@ -34,9 +39,10 @@ class Cascade:
     """Transit, orbit and readout on one hypercube.
 
     With a config, rows are fields of length N. Without one, they are rows of any table, and `fit`
-    chooses the config, keeping whatever `settings` fixes. `backend` is "auto", "cupy", "numba",
-    "numpy" or "spec"; `threads` defaults to every core. Given a Dask array, `transform` and the
-    predictions return one, uncomputed, and a ridge fit runs on its workers.
+    chooses the config, keeping whatever `settings` fixes. `kinds` overrides how a table's columns
+    are read, as in {"zip": "category"}. `backend` is "auto", "cupy", "numba", "numpy" or "spec";
+    `threads` defaults to every core. Given a Dask array, `transform` and the predictions return
+    one, uncomputed, and a ridge fit runs on its workers.
     """
 
     def __init__(
@@ -44,6 +50,7 @@ class Cascade:
         config: CascadeConfig | None = None,
         *,
         settings: Mapping[str, Any] | None = None,
+        kinds: Overrides | None = None,
         backend: str | Backend = "auto",
         threads: int | None = None,
     ) -> None:
@@ -52,6 +59,7 @@ class Cascade:
         if not isinstance(settings, Mapping | None):
             checks.refuse("settings", "a dict of settings, or None", settings)
         self._settings = copy.deepcopy(dict(settings or {}))
+        self._kinds = checked_overrides(kinds)
         self._choice = BackendChoice(backend, threads)
         self._automatic = config is None
         self._pipeline: Pipeline | None = None
@@ -91,8 +99,13 @@ class Cascade:
 
     @property
     def columns(self) -> tuple[str, ...] | None:
-        """The column names of the DataFrame that it was trained on, if it was."""
+        """The names of the columns that it uses, if those of training had names."""
         return self._built().columns
+
+    @property
+    def coder(self) -> ColumnCoder | None:
+        """How each column of a table is read: print it. None if the rows are fields."""
+        return self._built().coder
 
     @property
     def realized_spectral_radius(self) -> float | None:
@@ -129,11 +142,9 @@ class Cascade:
         progress: Progress | None = None,
     ) -> Self:
         """Train afresh. `progress` follows the frozen stages, and `callback` the epochs."""
-        rows = self._rows(X)
-        y = as_targets(y, rows)
-        pipeline = self._untrained(rows, y)
+        pipeline, rows, y = self._untrained(X, y)
         if validation is not None:
-            validation = pipeline.features(self._rows(validation[0])), validation[1]
+            validation = self._scored(pipeline, *validation)
         features = replace(pipeline.features(rows), progress=progress)
         pipeline.readout.fit(features, y, validation=validation, callback=callback)
         self._pipeline = pipeline
@@ -145,11 +156,12 @@ class Cascade:
         self, X: Any, y: Any, *, classes: Any = None, learning_rate: float | None = None
     ) -> Self:
         """Go on training: see `Readout.partial_fit`. The first call fixes config and scaling."""
-        rows, pipeline = self._rows(X), self._pipeline
-        y = as_targets(y, rows)
+        pipeline = self._pipeline
         if pipeline is None or pipeline.readout.trained is None:
-            pipeline = self._untrained(rows, y, classes, whole=False)
-        features = pipeline.features(rows)
+            pipeline, rows, y = self._untrained(X, y, classes, whole=False)
+            features = pipeline.features(rows)
+        else:
+            features, y = self._scored(pipeline, X, y)
         pipeline.readout.partial_fit(features, y, classes=classes, learning_rate=learning_rate)
         self._pipeline = pipeline
         return self
@@ -158,10 +170,10 @@ class Cascade:
     @serial_blas()
     def fit_stages(self, X: Any) -> Self:
         """Get ready to `transform` a table that has no targets. Any training is forgotten."""
-        rows = self._rows(X)
+        rows, coder = self._training_rows(X)
         if rows.count == 0:
             raise ValueError("X has no samples")
-        self._pipeline = self._untrained(rows, None)
+        self._pipeline = self._prepared(rows, coder, None)
         return self
 
     @falls_back
@@ -177,7 +189,7 @@ class Cascade:
     @falls_back
     def score(self, X: Any, y: Any) -> float:
         """Accuracy, or R² averaged over the outputs."""
-        return self.readout.score(self._features(X), y)
+        return self.readout.score(*self._scored(self._built(), X, y))
 
     @falls_back
     @serial_blas()
@@ -220,12 +232,14 @@ class Cascade:
             "model": self._pipeline and self.to_archive(resumable=True),
             "automatic": self._automatic,
             "settings": self._settings,
+            "kinds": self._kinds,
             "threads": self._choice.threads,
             "backend": self._choice.portable_name,
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._automatic, self._settings = state["automatic"], state["settings"]
+        self._kinds = state.get("kinds", {})  # release 0.1.0 had none
         self._choice, self._pipeline = (
             BackendChoice.restored(state["backend"], state["threads"]),
             None,
@@ -248,19 +262,83 @@ class Cascade:
         return self._pipeline
 
     def _rows(self, X: Any) -> Rows:
-        return as_rows(X, self._choice.get())
+        return self._built().rows(X, self._choice.get())
 
     def _features(self, X: Any, progress: Progress | None = None) -> Rows:
         features = self._built().features(self._rows(X))
         return replace(features, progress=progress) if progress else features
 
+    def _given_config(self) -> CascadeConfig:
+        """What is known before any data is seen."""
+        return choice.fixed(self._settings) if self._automatic else self.stages.config
+
+    def _scored(self, pipeline: Pipeline, X: Any, y: Any) -> tuple[Rows, Rows]:
+        """The features and targets of rows that a settled pipeline is to learn from or score."""
+        backend, readout = self._choice.get(), pipeline.readout.config
+        if pipeline.coder:
+            labelled = Labelled.of(X, y, backend, readout.task)
+            X, y = labelled.frame, labelled.y
+        rows = pipeline.rows(X, backend)
+        return pipeline.features(rows), as_targets(y, rows)
+
     def _untrained(
-        self, rows: Rows, y: Rows | None, classes: Any = None, whole: bool = True
+        self, X: Any, y: Any, classes: Any = None, whole: bool = True
+    ) -> tuple[Pipeline, Rows, Rows]:
+        """All but the readout's training, and the rows and targets for that."""
+        given, task = self._given_config(), None
+        if given.input == "table":
+            X = as_table(X, self._choice.get())
+            self._require_trainable(unread_rows(X, self._choice.get()), y)
+            named = classes is not None or given.readout.class_weights is not None
+            task = given.readout.task or ("classification" if named else None)
+            labelled = Labelled.of(X, y, self._choice.get(), task)
+            X, y, task = labelled.frame, labelled.y, labelled.task
+        rows, coder = self._training_rows(X)
+        y = as_targets(y, rows)
+        pipeline = self._prepared(rows, coder, y, task, classes, whole)
+        require_lively(pipeline.stages, pipeline.fields(rows))
+        return pipeline, rows, y
+
+    def _require_trainable(self, rows: Rows, y: Any) -> None:
+        """Refuse a table that is too large before it, or even its targets, are read."""
+        config = self._given_config()
+        if self._automatic:
+            config = choice.planned(rows.count, rows.width, self._settings)
+        require_trainable(config.readout, rows, as_targets(y, rows), config.N)
+
+    def _training_rows(self, X: Any) -> tuple[Rows, ColumnCoder | None]:
+        backend = self._choice.get()
+        if self._given_config().input == "field":
+            if self._kinds:
+                raise ValueError("kinds are for tables, but this config takes fields of numbers")
+            return as_rows(X, backend), None
+        frame = replace(as_table(X, backend), training=True)
+        coder = fit_coder(frame, self._kinds, backend)
+        return coded_rows(coder, frame, backend), coder
+
+    def _prepared(
+        self,
+        rows: Rows,
+        coder: ColumnCoder | None,
+        y: Rows | None,
+        task: Task | None = None,
+        classes: Any = None,
+        whole: bool = True,
     ) -> Pipeline:
-        given = None if self._automatic else self.stages
-        stages, encoder = prepare(given, self._settings, rows, y, classes, whole)
-        readout = readout_for(stages.config, self._choice.name, self._choice.threads)
-        pipeline = Pipeline(stages, readout, encoder, rows.columns)
-        if y is not None:
-            require_lively(stages, pipeline.fields(rows))
-        return pipeline
+        given, settings = None if self._automatic else self.stages, self._settings
+        if task:
+            settings = _with_task(settings, task)
+        stages, encoder = prepare(given, settings, rows, y, classes, whole)
+        config = stages.config.replace(readout={"task": task}) if task else stages.config
+        readout = readout_for(config, self._choice.name, self._choice.threads)
+        return Pipeline(
+            stages, readout, encoder, coder.used_names if coder else rows.columns, coder
+        )
+
+
+def _with_task(settings: dict[str, Any], task: Task) -> dict[str, Any]:
+    readout = settings.get("readout", {})
+    is_plain = isinstance(readout, Mapping)
+    return settings | {
+        "readout": {**readout, "task": task} if is_plain else readout.replace(task=task)
+    }

@@ -1,12 +1,15 @@
 """A model whose config is settled, and the one way through it: rows, fields, features."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from .auto.encoder import TableEncoder
 from .backends import Backend
 from .config import CascadeConfig
-from .data.intake import as_fields, in_order
+from .data.columns import ColumnCoder
+from .data.intake import as_fields, as_rows
 from .data.rows import Rows
+from .data.table_intake import as_table, coded_rows
 from .errors import NotFittedError
 from .frozen.stages import FrozenStages
 from .readout import Readout
@@ -18,9 +21,18 @@ class Pipeline:
     readout: Readout
     encoder: TableEncoder | None = None
     columns: tuple[str, ...] | None = None  # the names that X had in training
+    coder: ColumnCoder | None = None  # for a table
+
+    def rows(self, X: Any, backend: Backend) -> Rows:
+        """X as finite numbers, in the columns of training."""
+        if self.coder is not None:
+            return coded_rows(self.coder, as_table(X, backend), backend)
+        if self.stages.config.input == "table":
+            raise NotFittedError("a table's scaling comes from its data: call fit first")
+        return as_rows(X, backend, self.columns)
 
     def fields(self, rows: Rows) -> Rows:
-        config, rows = self.stages.config, in_order(rows, self.columns)
+        config = self.stages.config
         if config.input == "field":
             if rows.width != config.N:
                 raise ValueError(
@@ -28,12 +40,7 @@ class Pipeline:
                     f"{config.dim}; pack it into fields, or use Cascade() with no config"
                 )
             return as_fields(rows)
-        if self.encoder is None:
-            raise NotFittedError("a table's scaling comes from its data: call fit first")
-        if rows.width != self.encoder.width:
-            raise ValueError(
-                f"X has {rows.width} columns, but the model takes {self.encoder.width}"
-            )
+        assert self.encoder is not None
         return rows.map(self.encoder.fields, config.N)
 
     def features(self, rows: Rows) -> Rows:

@@ -7,7 +7,7 @@ import numpy as np
 
 try:
     from sklearn import base
-    from sklearn.utils import check_random_state
+    from sklearn.utils import check_array, check_random_state, column_or_1d
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted, validate_data
 except ImportError as error:
@@ -18,13 +18,16 @@ from .backends.gpu_arrays import off_gpu
 from .backends.threads import cores
 from .cascade import Cascade
 from .config import CascadeConfig
+from .data.columns import read_targets
+from .data.columns.frames import is_categorical, is_labelled
 from .data.dask_rows import is_dask
+from .data.table_intake import target_frame
 
 
 class _CascadeEstimator(base.BaseEstimator):
     """The parameters that the three estimators share.
 
-    `config`, `settings` and `backend` are those of `Cascade`. `n_jobs` is the number of threads:
+    `config`, `settings`, `kinds` and `backend` are those of `Cascade`. `n_jobs` is the threads:
     None means one, and −1 every core. `random_state` draws new seeds for the frozen stages and the
     CNN; None keeps the config's, so a fit is repeatable either way. `model_` is the fitted Cascade.
     """
@@ -34,18 +37,28 @@ class _CascadeEstimator(base.BaseEstimator):
         config: CascadeConfig | None = None,
         *,
         settings: Mapping[str, Any] | None = None,
+        kinds: Mapping[Any, str] | None = None,
         backend: str = "auto",
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
         self.config = config
         self.settings = settings
+        self.kinds = kinds
         self.backend = backend
         self.n_jobs = n_jobs
         self.random_state = random_state
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({"kinds": None} | state)  # release 0.1.0 had no `kinds`
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.config is None or self.config.input == "table"
+        return tags
 
     def _new(self, **readout: Any) -> Cascade:
         settings = dict(self.settings or {})
@@ -60,7 +73,11 @@ class _CascadeEstimator(base.BaseEstimator):
             plain = isinstance(given, Mapping)
             settings[name] = {**given, **changes} if plain else given.replace(**changes)
         return Cascade(
-            self.config, settings=settings, backend=self.backend, threads=self._threads()
+            self.config,
+            settings=settings,
+            kinds=self.kinds,
+            backend=self.backend,
+            threads=self._threads(),
         )
 
     def _threads(self) -> int:
@@ -69,12 +86,17 @@ class _CascadeEstimator(base.BaseEstimator):
             checks.refuse("n_jobs", "None or an integer other than 0", jobs)
         return jobs if jobs > 0 else max(1, cores() + 1 + jobs)
 
-    def _validate(self, *arrays: Any, **options: Any) -> Any:
-        if any(map(is_dask, arrays)):
+    def _validate(self, X: Any, *y: Any, reset: bool = True) -> Any:
+        """scikit-learn checks the shape and the names. The cells are the Cascade's to read."""
+        if any(map(is_dask, (X, *y))):
             raise ValueError("scikit-learn would compute a Dask array whole; give it to a Cascade")
-        return validate_data(self, *map(off_gpu, arrays), **options)
+        if not (is_labelled(X) and len(X.shape) == 2):
+            X = off_gpu(X)
+            X = check_array(X, dtype=None, ensure_all_finite=False, estimator=self, input_name="X")
+        validate_data(self, X, *y, reset=reset, skip_check_array=True)
+        return X
 
-    def _samples(self, X: Any) -> np.ndarray:
+    def _samples(self, X: Any) -> Any:
         check_is_fitted(self)
         return self._validate(X, reset=False)
 
@@ -104,9 +126,13 @@ class CascadeClassifier(base.ClassifierMixin, _CascadeEstimator):
     """A Cascade that classifies."""
 
     def fit(self, X: Any, y: Any) -> Self:
-        X, y = self._validate(X, y)
-        check_classification_targets(y)
-        classes, index = np.unique(y, return_inverse=True)
+        X, categorical = self._validate(X, y), is_categorical(y)
+        labels = target_frame(column_or_1d(off_gpu(y), warn=True), categorical)
+        is_float = labels.cells(0).dtype.kind == "f"  # scikit-learn has a message for fractions
+        targets = read_targets(labels, None if is_float else "classification")
+        check_classification_targets(targets.y)
+        index = np.full(len(labels), np.nan)
+        classes, index[targets.known] = np.unique(targets.y, return_inverse=True)
         outputs = len(classes) if len(classes) > 1 else None
         self.model_ = self._new(task="classification", num_outputs=outputs).fit(X, index)
         self.classes_ = classes
@@ -114,7 +140,7 @@ class CascadeClassifier(base.ClassifierMixin, _CascadeEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         X = self._samples(X)
-        return self.classes_[self.model_.predict(X)]
+        return self.classes_[self.model_.predict(X).astype(int)]
 
     def predict_proba(self, X: Any) -> np.ndarray:
         X = self._samples(X)
@@ -128,7 +154,7 @@ class CascadeRegressor(base.MultiOutputMixin, base.RegressorMixin, _CascadeEstim
     """A Cascade that predicts one value or many."""
 
     def fit(self, X: Any, y: Any) -> Self:
-        X, y = self._validate(X, y, multi_output=True, y_numeric=True)
+        X = self._validate(X, y)
         self.model_ = self._new(task="regression").fit(X, y)
         return self
 

@@ -1,7 +1,8 @@
 """The one door for X and y: whatever kind of array they are, they become Rows here."""
 
 import math
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,39 @@ from ..backends import Backend
 from ..backends.gpu_arrays import off_gpu
 from ..spec.arrays import Array
 from .arrays import numeric_array, own_namespace, require_finite
+from .columns import Frame, as_frame
+from .columns.coder import finite_numbers
+from .columns.frames import is_labelled
 from .dask_rows import DaskRows, checked_dask_array, empty_block, is_dask
 from .rows import Rows
 
 
-def as_rows(X: Any, backend: Backend) -> Rows:
-    """A user's samples. Chunks keep their dtype and place, and are finite."""
+@dataclass(frozen=True)
+class FrameSource:
+    """A frame as the source of Rows. `read` gives the numbers of some of its rows."""
+
+    frame: Frame
+    read: Callable[[Frame], Array]
+
+    def __getitem__(self, key: Any) -> Array:
+        return self.read(self.frame.take(key[0]))
+
+
+def as_rows(X: Any, backend: Backend, columns: Sequence[str] | None = None) -> Rows:
+    """A user's numbers. Chunks keep their dtype and place, and are finite.
+
+    A data frame gives the named `columns`, if there are any.
+    """
     if isinstance(X, Rows):
         return X
+    if isinstance(X, Frame) or is_labelled(X):
+        frame = as_frame(X)
+        if (matched := frame.matching(columns)) is not None:
+            frame = matched
+        source, names = FrameSource(frame, finite_numbers), frame.names
+        return Rows(
+            source, backend, len(frame), frame.width, one_sample=frame.single, columns=names
+        )
     if is_dask(X):
         if checked_dask_array("X", X).ndim != 2 or X.shape[1] == 0:
             raise ValueError(f"a Dask X must have shape (samples, values), got shape {X.shape}")
@@ -34,8 +60,6 @@ def as_rows(X: Any, backend: Backend) -> Rows:
     one_sample = data.ndim == 1
     if one_sample:
         data = data[None, :]
-    columns = getattr(X, "columns", None)
-    named = columns is not None and all(isinstance(name, str) for name in columns)
     return Rows(
         data,
         backend,
@@ -44,26 +68,12 @@ def as_rows(X: Any, backend: Backend) -> Rows:
         (_finite,),
         on_device=on_device,
         one_sample=one_sample,
-        columns=tuple(X.columns) if named else None,
     )
 
 
 def as_fields(rows: Rows) -> Rows:
     """The same rows as float32 arrays of the backend."""
     return rows.then(_float32)
-
-
-def in_order(rows: Rows, columns: tuple[str, ...] | None) -> Rows:
-    """The named columns in the given order, if both sides have names."""
-    if columns is None or rows.columns in (None, columns):
-        return rows
-    place = {name: i for i, name in enumerate(rows.columns or ())}
-    if missing := [name for name in columns if name not in place]:
-        raise ValueError(f"X lacks the column(s) {missing[:10]} that the model was trained on")
-    if len(place) < rows.width or len(set(columns)) < len(columns):
-        raise ValueError("X repeats a column name, so its columns cannot be matched by name")
-    index = [place[name] for name in columns]
-    return replace(rows.map(lambda _, x: x[:, index], len(index)), columns=columns)
 
 
 def as_targets(y: Any, rows: Rows, name: str = "y") -> Rows:

@@ -13,6 +13,9 @@ from .. import checks
 from ..auto.encoder import TableEncoder
 from ..backends import Backend
 from ..config import CascadeConfig
+from ..data.columns import ColumnCoder
+from ..data.columns.kinds import Number
+from ..data.columns.stored import coder_from_json, coder_to_json
 from ..data.targets import Labels, TargetCoding, Values
 from ..frozen.stages import Calibration, FrozenStages
 from ..pipeline import Pipeline, readout_for
@@ -25,7 +28,7 @@ from ..spec.layers import RUNNING
 from ..spec.optimiser import MOMENT_COUNT
 from .archive import require_format, stored
 
-FORMAT, VERSION = "cascade-ref model", 1
+FORMAT, VERSION = "cascade-ref model", 2
 Header: TypeAlias = dict[str, Any]
 Arrays: TypeAlias = dict[str, np.ndarray]
 
@@ -38,6 +41,7 @@ def pack(pipeline: Pipeline, resumable: bool) -> tuple[Header, Arrays]:
         "config": pipeline.stages.config.to_dict(),
         "calibration": calibration and asdict(calibration),
         "columns": pipeline.columns and list(pipeline.columns),
+        "coder": pipeline.coder and coder_to_json(pipeline.coder),
     }
     arrays = (
         {f"table.{name}": a for name, a in vars(pipeline.encoder).items()}
@@ -61,10 +65,20 @@ def unpack(header: Header, arrays: Arrays, backend: str | Backend, threads: int 
     if readout.trained and (encoder is None) != (config.input == "field"):
         raise ValueError("its table scaling does not match its config")
     columns = None if header["columns"] is None else tuple(header["columns"])
-    width = encoder.width if encoder else config.N
+    coder = _coder(header, encoder, columns) if encoder else None
+    width = len(coder.used) if coder else config.N
     if columns is not None and (len(columns) != width or any(type(c) is not str for c in columns)):
         checks.refuse("its columns", f"{width} names", columns)
-    return Pipeline(FrozenStages(config, calibration or None), readout, encoder, columns)
+    return Pipeline(FrozenStages(config, calibration or None), readout, encoder, columns, coder)
+
+
+def _coder(header: Header, encoder: TableEncoder, columns: tuple[str, ...] | None) -> ColumnCoder:
+    if header["version"] == 1:  # its columns were all numbers, with no gaps
+        return ColumnCoder(tuple(map(Number, encoder.mean.tolist())), columns)
+    coder = coder_from_json(header["coder"])
+    if coder.width != encoder.width:
+        raise ValueError("its column coder does not match its table scaling")
+    return coder
 
 
 def pack_readout(readout: Readout, resumable: bool) -> tuple[Header | None, Arrays]:

@@ -9,7 +9,7 @@ import pytest
 
 from cascade_ref import Cascade, presets
 from cascade_tools.cli import main
-from cascade_tools.commands import samples
+from cascade_tools.commands import inputs
 
 RNG = np.random.default_rng(0)
 KIND = np.arange(60) % 3
@@ -86,7 +86,8 @@ def test_the_score_is_held_out_and_the_arms_differ(cascade):
         ["007", "7", "08"],
         ["1.0", "2.0", "3.0"],
         ["NA", "None", 'a,"b"'],
-        ["-1", "+2", "-"],
+        ["-1", "+2", "3"],
+        ["a", "none", "-"],
         ["2", "10", "1"],
     ],
 )
@@ -128,7 +129,7 @@ def test_task_overrides_the_guess(cascade):
 
 def test_predict_matches_columns_by_name(cascade, monkeypatch):
     cascade(FIT)
-    monkeypatch.setattr(samples, "BLOCK_VALUES", 21)
+    monkeypatch.setattr(inputs, "BLOCK_VALUES", 21)
     write("new.csv", C=X[:, 2], who=[f"{i:03}" for i in range(60)], a=X[:, 0], b=X[:, 1])
     header, *rows = parsed(cascade("predict m.npz new.csv --proba --keep who"))
     assert header == ["who", "prediction", "p(cat)", "p(dög)", "p(emu)"]
@@ -141,7 +142,6 @@ def test_predict_matches_columns_by_name(cascade, monkeypatch):
 
 def test_ids_and_dropped_columns_are_not_features(cascade):
     table(ID=range(60), note=["fine"] * 60)
-    assert "add 1 to --drop" in cascade(FIT, 2)
     cascade(f"{FIT} --drop note,b")
     assert Cascade.load("m.npz").columns == ("a", "c")
 
@@ -175,7 +175,7 @@ def test_several_targets(cascade):
 def test_a_saved_config_gives_the_same_features(cascade, monkeypatch):
     cascade(f"{FIT} --save-config c.json")
     assert json.loads(Path("c.json").read_text())["T"] == 3
-    monkeypatch.setattr(samples, "BLOCK_VALUES", 7 * 64)
+    monkeypatch.setattr(inputs, "BLOCK_VALUES", 7 * 64)
     cascade("transform m.npz t.csv -o f.npy")
     cascade("transform --config c.json t.csv --target label -o f.csv")
     expected = Cascade.load("m.npz", "numpy").transform(X)
@@ -208,7 +208,7 @@ def test_a_large_npy_is_never_copied_whole(cascade, monkeypatch):
     count, width = 8000, 1500
     np.lib.format.open_memmap("big.npy", "w+", np.float64, (count, width)).flush()
     cascade(FIT)
-    monkeypatch.setattr(samples, "BLOCK_VALUES", 3000)
+    monkeypatch.setattr(inputs, "BLOCK_VALUES", 3000)
     tracemalloc.start()
     cascade(f"predict m.npz big.npy --drop 3-{width - 1} -o p.npy")
     peak = tracemalloc.get_traced_memory()[1]
@@ -227,7 +227,7 @@ def test_a_large_npy_is_never_copied_whole(cascade, monkeypatch):
         ("fit t.csv --target label -o m.npz --config ramen", "synth, mnist, raman"),
         ("fit t.csv --target label -o m.npz --config t.csv", "not a usable JSON config"),
         ("fit t.csv --target label -o m.npz --task regression", "line 2, column 'label': 'cat'"),
-        ("fit gap.csv --target label -o m.npz", "line 9, column 'label': 'n/a'"),
+        ("fit gap.csv --target label -o m.npz", "line 9, column 'label': 'oops'"),
         ("fit units.csv --target label -o m.npz", "--task classification"),
         ("fit nan.npy --target 0 -o m.npz", "row 41, column 2"),
         ("fit t.csv --target short.npy -o m.npz", "60 row(s), but short.npy has 3"),
@@ -239,9 +239,9 @@ def test_a_large_npy_is_never_copied_whole(cascade, monkeypatch):
     ],
 )
 def test_an_error_is_one_line_and_changes_no_file(cascade, line, message):
-    table("gap.csv", label=[*X[:7, 0], "n/a", *X[8:, 0]])
-    table("units.csv", label=[f"{value} kg" for value in X[:, 0]])
-    np.save("nan.npy", np.where(np.arange(180).reshape(60, 3) == 125, np.nan, X))
+    table("gap.csv", label=[*X[:7, 0], "oops", *X[8:, 0]])
+    table("units.csv", label=[f"about {value}" for value in X[:, 0]])
+    np.save("nan.npy", np.where(np.arange(180).reshape(60, 3) == 125, np.inf, X))
     np.save("short.npy", KIND[:3])
     Path("m.npz").write_text("an older model")
     before = {path: path.read_bytes() for path in Path().iterdir()}

@@ -10,6 +10,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 from cascade_ref import Cascade, CascadeConfig, Readout
+from cascade_ref.data.columns.coder import NUMBER_ROWS
 from cascade_ref.sklearn import CascadeRegressor
 
 SMALL = {"dim": 7}
@@ -80,7 +81,7 @@ def test_a_fit_brings_back_a_sample_and_never_the_whole(table):
 
     with dask.config.set(scheduler=scheduler):
         Cascade(settings=SMALL).fit(*(da.from_array(a, chunks=900) for a in table))
-    assert 0 < sum(sizes) < 10
+    assert 0 < sum(sizes) < NUMBER_ROWS + 10 < len(table[0])
 
 
 def test_results_are_lazy_and_keep_the_model_as_it_was(curved):
@@ -97,7 +98,7 @@ def test_results_are_lazy_and_keep_the_model_as_it_was(curved):
 def test_a_bad_value_is_named_by_its_row_in_the_whole(curved):
     X, y, _ = curved
     model, bad = Cascade().fit(X, y), X.copy()
-    bad[123, 2] = np.nan
+    bad[123, 2] = np.inf
     bad = da.from_array(bad, chunks=50)
     for call in (lambda: model.predict(bad).compute(), lambda: model.fit(bad, y)):
         with pytest.raises(ValueError, match="row 123, column 2"):

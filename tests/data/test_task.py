@@ -64,9 +64,9 @@ def test_labels_come_back_as_they_went_in(names):
 @pytest.mark.parametrize(
     ("y", "message"),
     [
-        (["a", "b", float("nan"), "a"], "nan in row 2"),
-        (["a", "b", "a", None], "None in row 3"),
-        ([0.5, np.inf, 1, 2], "infinity in row 1"),
+        (["a", "b", 2.5, "a"], "2.5 in row 2"),
+        ([None] * 4, "no values"),
+        ([0.5, np.inf, 1, 2], "row 1, column 0: infinity"),
         (np.ma.masked_equal([0, 1, 9, 1], 9), "masked"),
         (["a"] * 4, "two or more classes"),
         (np.zeros((4, 2, 2)), "must have shape"),

@@ -37,8 +37,8 @@ def _parser(argv: Sequence[str]) -> Parser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
-    args = _parser(argv).parse_args(argv)
     try:
+        args = _parser(argv).parse_args(argv)  # its imports take long enough to be interrupted
         if args.version:
             print(importlib.import_module("cascade_ref").__version__)
         elif args.command is None:

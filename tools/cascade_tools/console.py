@@ -2,9 +2,9 @@
 
 import argparse
 import contextlib
+import sys
 from collections.abc import Callable, Iterator, Sequence
-
-from tqdm import tqdm
+from typing import Any
 
 from cascade_ref import Epoch
 from cascade_ref.backends import NAMES
@@ -23,11 +23,20 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def note(text: str) -> None:
+    print(f"cascade: note: {text}", file=sys.stderr)
+
+
 @contextlib.contextmanager
 def progress_bar(label: str, unit: str = "row") -> Iterator[Progress]:
-    """A `progress(done, total)` function. Its bar closes when it is full."""
+    """A `progress(done, total)` function. Its bar closes when it is full, and needs a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from tqdm import tqdm
+
     with contextlib.ExitStack() as stack:
-        bars: list[tqdm] = []
+        bars: list[Any] = []
 
         def progress(done: int, total: int) -> None:
             if not bars:

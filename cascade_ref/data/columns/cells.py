@@ -15,9 +15,9 @@ SPELT_BY_STR = (datetime.date, datetime.time, np.datetime64)
 class BadCell(ValueError):
     """`row` counts within the cells at hand. Whoever knows where they came from names the place."""
 
-    def __init__(self, row: int, cause: str, remedy: str | None = None) -> None:
+    def __init__(self, row: int, cause: str, *remedies: str) -> None:
         super().__init__(cause)
-        self.row, self.remedy = row, remedy  # the remedy is a kind under which it would be read
+        self.row, self.remedies = row, remedies  # kinds of column under which it would be read
 
 
 class CellTypeError(ValueError, TypeError):
@@ -49,12 +49,9 @@ class Texts:
         counts = np.bincount(self.index, minlength=len(self.distinct))
         return dict(zip(self.distinct, counts.tolist(), strict=True))
 
-    def first_row(self, marked: Any) -> int:
-        """The first cell whose text is marked, given a boolean for each distinct text."""
-        return int(np.argmax(np.asarray(marked)[self.index]))
-
-    def __getitem__(self, row: int) -> str:
-        return self.distinct[self.index[row]]
+    def row_of(self, text: str) -> int:
+        """The first cell with this text."""
+        return int(np.argmax(self.index == self.distinct.index(text)))
 
 
 def spell(cell: Any) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .names import Names, are_positions
+from .names import match_columns, spell_name
 
 FRAME_LIBRARIES = ("pandas", "polars", "pyarrow")
 
@@ -15,11 +15,14 @@ FRAME_LIBRARIES = ("pandas", "polars", "pyarrow")
 class Origin:
     """Where a table came from, in the words that messages use. A file overrides these."""
 
-    name = "X"
+    is_text: bool = False  # every cell is text, so text says nothing of a column's type
     decimal: str | None = None  # the decimal mark of its text, if that is known
 
+    def __init__(self, name: str = "X", rows: range | np.ndarray | None = None) -> None:
+        self.name, self._numbers = name, rows  # where its rows are in a larger table
+
     def row(self, number: int) -> str:
-        return f"row {number}"
+        return f"row {number if self._numbers is None else self._numbers[number]}"
 
     def advice(self, row: int, cell: str) -> str:
         """The end of a message about a cell that is not a number."""
@@ -45,6 +48,7 @@ class Frame:
     origin: Origin = field(default_factory=Origin)
     categorical: frozenset[int] = frozenset()  # `data`'s columns whose type says so
     numbered: Sequence[int] | None = None  # where they are in a file that has others too
+    training: bool = False  # the kinds of its columns are not fixed yet
     single: bool = False  # the caller gave one 1-D row
 
     @classmethod
@@ -84,16 +88,12 @@ class Frame:
 
     def matching(self, wanted: Sequence[str] | None) -> "Frame | None":
         """A model's columns in its order, or None if they can only be taken by position."""
-        names = self.names
-        if wanted is None or names is None:
-            return None
-        if are_positions(names) != are_positions(wanted) and not set(wanted) <= set(names):
-            return None
-        return self.select(Names(names, self.origin.name).match(wanted))
+        found = match_columns(self.names, wanted, self.origin.name)
+        return None if found is None else self.select(found)
 
     def array(self) -> Any:
         """The cells of a frame that `is_array`, in their own dtype and library."""
-        block = self.data[self._index(), :]
+        block = self.data[self._index(), ...]
         if self.columns == range(self.data.shape[1]):
             return block
         return block[:, np.asarray(self.columns, np.intp)]
@@ -134,20 +134,20 @@ def as_frame(X: Any) -> Frame:
         return _of_rows(X, None)
     table = _narwhals(X)
     if hasattr(table, "schema"):
-        return _of_data_frame(table, tuple(map(str, _labels(X, table))))
+        return _of_data_frame(table, tuple(map(spell_name, _labels(X, table))))
     import narwhals
 
     index = narwhals.maybe_get_index(table)
-    return _of_rows(table.to_numpy(), None if index is None else tuple(map(str, index)))
+    return _of_rows(table.to_numpy(), None if index is None else tuple(map(spell_name, index)))
 
 
-def series_cells(y: Any) -> tuple[np.ndarray, bool]:
-    """The cells of a series or of a data frame, and whether their type is categorical."""
+def is_categorical(y: Any) -> bool:
+    """Whether y is a series, or a data frame of one, whose type says that it holds categories."""
+    if not is_labelled(y):
+        return False
     table = _narwhals(y)
-    columns = list(table.iter_columns()) if hasattr(table, "schema") else [table]
-    cells = [_Column(column)[:] for column in columns]
-    stacked = np.stack(cells, axis=1) if hasattr(table, "schema") else cells[0]
-    return stacked, len(columns) == 1 and _is_categorical(columns[0].dtype)
+    dtypes = table.schema.dtypes() if hasattr(table, "schema") else [table.dtype]
+    return len(dtypes) == 1 and _is_categorical(dtypes[0])
 
 
 def _narwhals(X: Any) -> Any:

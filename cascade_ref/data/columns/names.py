@@ -59,6 +59,22 @@ class Names:
         return j is not None and self._names[j] == name
 
 
+def match_columns(
+    names: Sequence[str] | None, wanted: Sequence[str] | None, owner: str
+) -> list[int] | None:
+    """Where a model's columns are, or None if one side has no names and order must decide."""
+    if names is None or wanted is None:
+        return None
+    if are_positions(names) != are_positions(wanted) and set(wanted).isdisjoint(names):
+        return None
+    return Names(names, owner).match(wanted)
+
+
+def spell_name(label: object) -> str:
+    """A wavelength is the same name as 400 and as 400.0."""
+    return str(label).removesuffix(".0") if isinstance(label, float) else str(label)
+
+
 def are_positions(names: Sequence[str]) -> bool:
     """Whether they are 0, 1, 2, …, as pandas names columns that were given no names."""
     return all(name == str(j) for j, name in enumerate(names))

@@ -93,6 +93,11 @@ def split_amount(cell: str) -> tuple[str, str] | None:
     return number, (match["before"] or "") + (match["after"] or "")
 
 
+def singular(unit: str) -> str:
+    """So that 1 day and 2 days agree. In ms, the s is no plural."""
+    return unit.casefold().removesuffix("s") if len(unit) > 2 else unit
+
+
 def find_decimal(cells: Iterable[str], *, doubt_points: bool = False) -> str:
     """The decimal mark, from the first cells that are numbers under one mark alone.
 

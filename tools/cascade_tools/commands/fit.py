@@ -3,21 +3,22 @@
 import argparse
 import contextlib
 import json
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from cascade_ref import Cascade, ReadoutConfig
-from cascade_ref.storage.files import replacing
+from cascade_ref import Cascade
+from cascade_ref.storage.files import replacing, require_writable
 
-from ..console import epoch_bar, progress_bar, text_table
+from ..console import text_table
 from ..tables.writing import refuse_overwriting
 from . import options
-from .samples import Samples
+from .holdout import held_out_rows
+from .inputs import input_paths
+from .training import Training
 
 MIN_HELD_OUT = 2  # R² needs two
+LISTED_COLUMNS = 30  # past this many, plain numbers are only counted
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,113 +44,106 @@ def _share(text: str) -> float:
 
 
 def run(args: argparse.Namespace) -> int:
-    refuse_overwriting([args.out, args.save_config], options.input_paths(args))
-    with contextlib.ExitStack() as stack:  # entered first, so that a bad path costs no training
-        model_path = args.out and stack.enter_context(replacing(args.out))
-        config_path = args.save_config and stack.enter_context(replacing(args.save_config))
-        model, report = _train(args)
-        if model_path:
-            model.save(model_path)
-        if config_path:
+    refuse_overwriting([args.out, args.save_config], input_paths(args))
+    for path in filter(None, [args.out, args.save_config]):
+        require_writable(path)  # now, so that a bad path costs no training
+    training = Training.read(args)
+    model = training.fit("training")
+    report = _report(training, model)
+    with contextlib.ExitStack() as stack:
+        if args.save_config:
+            config_path = stack.enter_context(replacing(args.save_config))
             config_path.write_text(json.dumps(report["config"], indent=2) + "\n")
+        if args.out:
+            model.save(args.out)
     print(json.dumps(report, indent=2) if args.json else _describe(report))
     return 0
 
 
-def _train(args: argparse.Namespace) -> tuple[Cascade, dict[str, Any]]:
-    recipe, data = options.Recipe.read(args.config), options.open_data(args)
-    if data.count < 2:
-        raise ValueError(f"{args.data} has one row of data, and training needs two or more")
-    unused = options.unused_columns(args, data)
-    y, task = data.targets(args.target, args.task or recipe.readout.get("task"))
-    samples = data.features(unused, skip_ids=True)
-    fit = partial(_fit, samples, recipe.readout.get("epochs", ReadoutConfig().epochs))
-    model = fit(y, recipe.model(args, {"task": task}), "training")
-    found = model.readout.config.task
-    new = partial(recipe.model, args, {"task": found})
-    if task is None and found == "classification":
-        labels, _ = data.targets(args.target, found)
-        if labels.dtype != y.dtype:  # the values turned out to be labels, which keep their spelling
-            y, model = labels, fit(labels, new(), "training")
+def _report(training: Training, model: Cascade) -> dict[str, Any]:
     assert model.config is not None
-    held = _held_out_rows(y, found == "classification", args.holdout)
-    return model, {
-        "task": found,
-        "rows": len(samples),
-        "features": len(samples.columns),
+    rows, coder = training.rows, model.coder
+    kinds = enumerate(coder.kinds) if coder else ()
+    return {
+        "task": training.task,
+        "rows": len(rows),
+        "rows_without_target": len(training.all_rows) - len(rows),
+        "features": len(coder.used) if coder else rows.width,
+        "columns": [{"column": rows.key(j), "read_as": str(kind)} for j, kind in kinds],
         "classes": None if model.classes is None else model.classes.tolist(),
-        "held_out": _scores(new, fit, samples, y, held) if len(held) >= MIN_HELD_OUT else None,
+        "held_out": _held_out(training, model),
         "backend": model.backend,
-        "model": args.out,
+        "model": training.args.out,
         "config": model.config.to_dict(),
     }
 
 
-def _fit(
-    samples: Samples,
-    epochs: int,
-    y: np.ndarray,
-    model: Cascade,
-    label: str,
-    index: np.ndarray | None = None,
-) -> Cascade:
-    rows, y = samples.rows(model.backend, index), y if index is None else y[index]
-    with progress_bar(label) as progress, epoch_bar(label, epochs) as callback:
-        return model.fit(rows, y, progress=progress, callback=callback)
-
-
-def _held_out_rows(y: np.ndarray, by_class: bool, share: float) -> np.ndarray:
-    """A fixed random share of the rows: of each class alike, and never a class's only row."""
-    order = np.random.default_rng(0).permutation(len(y))
-    groups = np.unique(y.ravel(), return_inverse=True)[1] if by_class else np.zeros(len(y), int)
-    order = order[np.argsort(groups[order], kind="stable")]
-    due = np.diff(np.floor(np.arange(len(y) + 1) * share + 0.5)) > 0
-    due[np.bincount(groups)[groups[order]] == 1] = False
-    return np.sort(order[due])
-
-
-def _scores(
-    new: Callable[..., Cascade],
-    fit: Callable[..., Cascade],
-    samples: Samples,
-    y: np.ndarray,
-    held: np.ndarray,
-) -> dict[str, Any]:
-    """Both arms start afresh, so that neither the scaling nor the config has seen a held row."""
-    train, arms = (
-        np.delete(np.arange(len(y)), held),
-        {"cascade": new(), "bypass": new(stages="bypass")},
-    )
-    scores = {
-        name: fit(y, model, f"scoring {name}", train).score(
-            samples.rows(model.backend, held), y[held]
-        )
-        for name, model in arms.items()
+def _held_out(training: Training, model: Cascade) -> dict[str, Any] | None:
+    """Both arms start afresh, so that no coding, scaling or config has seen a held row."""
+    count, share = len(training.y), training.args.holdout
+    if not share:
+        return None
+    time_order = model.coder.time_order if model.coder else 0
+    groups = np.arange(count) if training.groups is None else training.groups
+    strata = np.zeros(count, np.intp)
+    if training.task == "classification":
+        strata = np.unique(training.y, return_inverse=True)[1]
+    held = held_out_rows(groups, strata, share, time_order)
+    kept = np.delete(np.arange(count), held)
+    if len(held) < MIN_HELD_OUT or (strata.any() and len(np.unique(strata[kept])) < 2):
+        return None
+    train, test = training.part(kept), training.part(held)
+    arms = {"cascade": train.fit("scoring"), "bypass": train.fit("scoring bypass", stages="bypass")}
+    return {
+        "metric": "accuracy" if training.task == "classification" else "r2",
+        "rows": len(held),
+        "split": "time" if time_order else "random",
+        "grouped": len(np.unique(groups)) < count,
+        "stages": arms["cascade"].stages.config.stages,
+        **{name: arm.score(test.rows, test.y) for name, arm in arms.items()},
     }
-    config = arms["cascade"].config
-    assert config is not None
-    metric = "accuracy" if config.readout.task == "classification" else "r2"
-    return {"metric": metric, "rows": len(held), "stages": config.stages, **scores}
 
 
 def _describe(report: dict[str, Any]) -> str:
-    config, held, task = report["config"], report["held_out"], report["task"]
+    config = report["config"]
     classes = f", {len(report['classes'])} classes" if report["classes"] else ""
     lines = [
-        f"{task}: {report['rows']} rows, {report['features']} features{classes}",
+        f"{report['task']}: {report['rows']} rows, {report['features']} features{classes}",
         f"dim {config['dim']}, stages {config['stages']}, "
         f"{config['readout']['method']} readout, {report['backend']} backend",
     ]
-    if held:
-        metric = "R^2" if held["metric"] == "r2" else held["metric"]
-        first = "the model (bypass too)" if held["stages"] == "bypass" else held["stages"]
-        names = {"cascade": first, "bypass": "bypass (the readout alone)"}
-        rows = [(name, f"{held[key]:.3f}") for key, name in names.items()]
-        lines += ["", text_table((f"on {held['rows']} held-out rows", metric), rows), ""]
-    else:
-        lines.append("no rows were held out, so there is no score")
+    if report["rows_without_target"]:
+        lines.append(f"left out {report['rows_without_target']} row(s) with no target")
+    sections = [lines, _describe_columns(report["columns"]), _describe_scores(report["held_out"])]
     if report["model"]:
-        lines.append(f"wrote {report['model']}, trained on all {report['rows']} rows")
+        sections.append([f"wrote {report['model']}, trained on all {report['rows']} rows"])
     else:
-        lines.append("no model was saved: give -o model.npz to keep it")
-    return "\n".join(lines)
+        sections.append(["no model was saved: give -o model.npz to keep it"])
+    return "\n\n".join("\n".join(section) for section in sections if section)
+
+
+def _describe_columns(columns: list[dict[str, Any]]) -> list[str]:
+    listed = [c for c in columns if len(columns) <= LISTED_COLUMNS or c["read_as"] != "number"]
+    lines = [
+        (c["column"] if isinstance(c["column"], str) else f"column {c['column']}", c["read_as"])
+        for c in listed
+    ]
+    if len(listed) < len(columns):
+        lines.append((f"{len(columns) - len(listed)} columns", "number"))
+    width = max((len(name) for name, _ in lines), default=0)
+    return [f"{name:<{width}}  {kind}" for name, kind in lines]
+
+
+def _describe_scores(held: dict[str, Any] | None) -> list[str]:
+    if not held:
+        return ["no rows were held out, so there is no score"]
+    metric = "R^2" if held["metric"] == "r2" else held["metric"]
+    first = "the model (bypass too)" if held["stages"] == "bypass" else held["stages"]
+    names = {"cascade": first, "bypass": "bypass (the readout alone)"}
+    rows = [(name, f"{held[key]:.3f}") for key, name in names.items()]
+    lines = [text_table((f"on {held['rows']} held-out rows", metric), rows)]
+    if held["split"] == "time":
+        lines.append("the rows are in time order, so these are the last in time")
+    if held["grouped"]:
+        lines.append("rows of one group, or that repeat each other, were held out together")
+    return lines

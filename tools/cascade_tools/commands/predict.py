@@ -1,59 +1,59 @@
 """`cascade predict MODEL DATA`"""
 
 import argparse
-import itertools
-import json
 from collections.abc import Iterable, Iterator
 from functools import partial
-from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 
 from cascade_ref import Cascade
-from cascade_ref.data.rows import Progress, Rows
+from cascade_ref.data.columns import Frame
+from cascade_ref.data.rows import Progress
 
-from ..tables import is_npy
-from ..tables.writing import opened, refuse_overwriting, write_npy, write_text
+from ..console import note
+from ..tables import is_npy, writing
+from ..tables.reading import suffix
 from . import options
-from .samples import in_blocks
+from .inputs import in_blocks, input_paths, load_for_rows
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", help="a model from `cascade fit`")
-    parser.add_argument("-o", "--out", help="a .csv, .tsv, .json or .npy file (default: stdout)")
+    formats = "a .csv, .tsv, .json, .xlsx, .parquet or .npy file"
+    parser.add_argument("-o", "--out", help=f"{formats} (default: CSV on stdout)")
     parser.add_argument("--proba", action="store_true", help="add each class's probability")
     options.add_columns_option(parser, "--keep", "columns to copy to the output, such as an ID")
     options.add_data_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    refuse_overwriting([args.out], options.input_paths(args))
-    model, to_npy = Cascade.load(args.model, args.backend, args.threads), is_npy(args.out or "")
+    writing.refuse_overwriting([args.out], input_paths(args))
+    if args.keep and is_npy(args.out or ""):
+        raise ValueError("a .npy file holds one array, so it cannot take --keep")
+    if args.json and suffix(args.out) in (".npy", ".xlsx", ".parquet"):
+        raise ValueError(f"--json cannot go into {args.out}")
+    model, table, rows = load_for_rows(args)
     if args.proba and model.classes is None:
         raise ValueError(f"--proba needs a classifier, but {args.model} does regression")
-    if to_npy and (args.keep or args.json):
-        raise ValueError("a .npy file holds one array, so it cannot take --keep or --json")
-    with opened(args.out) as file:
-        data = options.open_data(args, model.columns)
-        keep = data.columns.find_all(args.keep)
-        kept = [np.array(data.cells(j), object if data.table else None) for j in keep]
-        samples = data.matching(model.columns, options.unused_columns(args, data))
-        options.checked(model, samples, data)
-        outputs = model.readout.config.num_outputs or 1
-        predict = partial(_predict, model, args.proba)
-        blocks = in_blocks("predicting", predict, samples, model.backend, outputs)
-        header = [*map(data.columns.name, keep), *_header(model, outputs, args.proba)]
-        if to_npy:
-            write_npy(file, len(samples), (block[-1] for block in blocks))
-        elif args.json or Path(args.out or "").suffix.lower() == ".json":
-            _write_json(file, header, _beside(kept, blocks))
-        else:
-            write_text(file, args.out, header, _beside(kept, blocks))
+    keep, outputs = table.columns.find_all(args.keep), model.readout.config.num_outputs or 1
+    header = [*map(table.columns.name, keep), *_header(model, outputs, args.proba)]
+    writing.require_room(args.out, len(rows), len(header))
+    results = in_blocks("predicting", partial(_predict, model, args.proba), rows, outputs)
+    blocks = _beside(list(map(table.copied, keep)), results)
+    with writing.opened(args.out) as file:
+        if is_npy(args.out or ""):
+            writing.write_npy(file, len(rows), (block[-1] for block in blocks))
+        elif args.json:
+            writing.write_json(file, header, blocks)
+        elif escaped := writing.write_table(file, args.out, header, blocks):
+            note(
+                f"text such as {escaped[:40]!r} is written after an apostrophe, so that a "
+                "spreadsheet will not run it; .json, .xlsx and .parquet hold it unchanged"
+            )
     return 0
 
 
-def _predict(model: Cascade, proba: bool, rows: Rows, progress: Progress) -> list[np.ndarray]:
+def _predict(model: Cascade, proba: bool, rows: Frame, progress: Progress) -> list[np.ndarray]:
     if not proba:
         return [model.predict(rows, progress=progress)]
     probabilities = model.predict_proba(rows, progress=progress)
@@ -74,17 +74,3 @@ def _beside(
         stop = start + len(block[0])
         yield [*(column[start:stop] for column in kept), *block]
         start = stop
-
-
-def _write_json(file: BinaryIO, header: list[str], blocks: Iterable[list[np.ndarray]]) -> None:
-    """A list with an object for each row."""
-    if len(set(header)) < len(header):
-        raise ValueError("a column of --keep has the name of another output column: rename it")
-    before = "["
-    for arrays in blocks:
-        parts = [array.reshape(len(array), -1).tolist() for array in arrays]
-        for row in zip(*parts, strict=True):
-            record = dict(zip(header, itertools.chain(*row), strict=True))
-            file.write(f"{before}\n{json.dumps(record)}".encode())
-            before = ","
-    file.write(b"\n]\n")

@@ -8,6 +8,7 @@ import numpy as np
 from cascade_ref.frozen.probe import DEAD, PROBE_ROWS
 
 from . import options
+from .training import load_stages
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,12 +16,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    model, samples = options.load_stages(args)
-    if len(samples) < 2:
+    model, rows = load_stages(args)
+    if len(rows) < 2:
         raise ValueError(f"{args.data} has one row, and variation across rows needs two or more")
     # Spread over the file, since the first rows of a sorted table are all of one class.
-    index = np.linspace(0, len(samples) - 1, min(len(samples), PROBE_ROWS)).astype(int)
-    probe = model.probe(samples.rows(model.backend, index))
+    index = np.linspace(0, len(rows) - 1, min(len(rows), PROBE_ROWS)).astype(int)
+    probe = model.probe(rows.take(index))
     advice = probe.advice() if list(probe.values())[-1].variation < DEAD else None
     if args.json:
         print(json.dumps({"stages": probe.to_dict(), "advice": advice}, indent=2))

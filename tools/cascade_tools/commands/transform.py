@@ -3,31 +3,30 @@
 import argparse
 import json
 
-from ..tables import is_npy
-from ..tables.writing import opened, refuse_overwriting, write_npy, write_text
+from ..tables import is_npy, writing
 from . import options
-from .samples import in_blocks
+from .inputs import in_blocks, input_paths
+from .training import load_stages
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-o", "--out", required=True, help="a .npy, .csv or .tsv file")
+    formats = "a .npy, .csv, .tsv, .json, .xlsx or .parquet file"
+    parser.add_argument("-o", "--out", required=True, help=formats)
     options.add_stage_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    refuse_overwriting([args.out], options.input_paths(args))
-    if not args.out.lower().endswith((".npy", ".csv", ".tsv")):
-        raise ValueError(f"-o must name a .npy, .csv or .tsv file, got {args.out}")
-    with opened(args.out) as file:
-        model, samples = options.load_stages(args)
-        assert model.config is not None
-        count, width = len(samples), model.config.N
-        blocks = in_blocks("transforming", model.transform, samples, model.backend, width)
+    writing.refuse_overwriting([args.out], input_paths(args))
+    with writing.opened(args.out) as file:
+        model, rows = load_stages(args)
+        count, width = len(rows), model.stages.config.N
+        writing.require_room(args.out, count, width)
+        blocks = in_blocks("transforming", model.transform, rows, width)
         if is_npy(args.out):
-            write_npy(file, count, blocks)
+            writing.write_npy(file, count, blocks)
         else:
             header = [f"feature_{k}" for k in range(width)]
-            write_text(file, args.out, header, ([block] for block in blocks))
+            writing.write_table(file, args.out, header, ([block] for block in blocks))
     if args.json:
         print(json.dumps({"out": args.out, "rows": count, "features": width}, indent=2))
     else:

@@ -39,6 +39,7 @@ class Hints:
     is_units: Callable[[list[str]], bool] = lambda cells: False
     sure: bool = False  # a line that `is_header` takes is the header even if its length is wrong
     keep_empty_rows: bool = False  # a line of separators alone is a row of gaps, not a blank
+    flat_is_row: bool = False  # a 1-D array is one row, not one column
 
 
 @dataclass(frozen=True)
@@ -246,7 +247,7 @@ class Finder:
         """Columns may be named 0, 1, 2, …, as pandas names them, or by their wavelengths."""
         cells = trimmed(self.cells(start))
         counting = [str(j) for j in range(len(cells))]
-        if len(cells) > 2 and cells == ["", *counting[:-1]]:
+        if (len(cells) > 2 or self.hints.sure) and cells == ["", *counting[:-1]]:
             return start, start + 1
         if (len(cells) > 2 and cells == counting) or (self.hints.sure and self._stands_out(cells)):
             line = self.lines[start]

@@ -5,6 +5,7 @@ import io
 import warnings
 import zipfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -21,11 +22,13 @@ PARQUET, WORKBOOKS = (".parquet", ".pq"), (".xlsx", ".xlsm")
 
 
 def read_table(path: PathLike, form: Format | None = None, hints: Hints | None = None) -> Table:
-    """A .npy, Parquet or Excel file, or else a text table. A 1-D array is one column."""
+    """A .npy, Parquet or Excel file, or else a text table."""
     form, hints = form or Format(), hints or Hints()
     if is_npy(path):
         array = read_npy(path)
-        return TypedTable(path, Frame.of_array(array.reshape(len(array), -1)))
+        if array.ndim == 1:
+            array = array[None, :] if hints.flat_is_row else array[:, None]
+        return TypedTable(path, Frame.of_array(array))
     if suffix(path) in PARQUET:
         return TypedTable(path, _read_parquet(path))
     if suffix(path) in WORKBOOKS:
@@ -74,15 +77,21 @@ def read_line(path: PathLike) -> np.ndarray:
     return values
 
 
-def _read_parquet(path: PathLike) -> Frame:
+def import_parquet() -> Any:
+    """pyarrow, with its Parquet module."""
     try:
-        from pyarrow import ArrowException, parquet
+        import pyarrow.parquet
     except ImportError as error:
-        raise ValueError(f"reading {path} needs pyarrow: pip install pyarrow") from error
+        raise ValueError("Parquet files need pyarrow: pip install pyarrow") from error
+    return pyarrow
+
+
+def _read_parquet(path: PathLike) -> Frame:
+    pyarrow = import_parquet()
     try:
         with Path(path).open("rb") as file:
-            table = parquet.ParquetFile(file).read()
-    except ArrowException as error:
+            table = pyarrow.parquet.ParquetFile(file).read()
+    except pyarrow.ArrowException as error:
         raise ValueError(f"{path} is not a usable Parquet file: {error}") from error
     if not len(table):
         raise ValueError(f"{path}: there are no rows of data")

@@ -22,7 +22,8 @@ class Table(Origin, abc.ABC):
     preamble: Sequence[str] = ()  # the lines above the rows
 
     def __init__(self, path: PathLike, columns: Columns) -> None:
-        self.path, self.name, self.columns = path, str(path), columns
+        super().__init__(str(path))
+        self.path, self.columns = path, columns
 
     @abc.abstractmethod
     def __len__(self) -> int: ...

@@ -29,6 +29,8 @@ FOOTER_ROWS = 3  # a bad row this near the end may be a footer
 class TextTable(Table):
     """`lines` has an entry for each line of the file."""
 
+    is_text = True
+
     def __init__(
         self, path: PathLike, lines: list[str], separator: str, form: Format, hints: Hints
     ) -> None:

@@ -1,0 +1,111 @@
+"""Target columns as they come: which rows have a target, and whether its text spells amounts."""
+
+import re
+from collections.abc import Mapping, Sized
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...spec.head import Task
+from .cells import Texts
+from .coder import read_numbers
+from .frames import Frame
+from .guess import are_amounts, are_booleans
+from .kinds import FEW_LEVELS
+from .numbers import is_gap
+
+JUDGED_ROWS = 4096
+ORDINARY_WORD = re.compile(r"none|missing|[-–—]+|\.", re.I)  # gaps among numbers, not among words
+REGION = re.compile(r"(?!NO|OK)[A-Z]{2}")  # beside EU or AS, NA is a place
+
+
+@dataclass(frozen=True)
+class Targets:
+    y: np.ndarray  # of the rows that have a target: 1-D, unless there are several columns
+    known: np.ndarray  # a boolean for each row
+    task: Task | None  # None for plain numbers, which `guess_task` judges
+
+
+def read_targets(frame: Frame, task: Task | None) -> Targets:
+    """`task` is the user's, if they gave one."""
+    if frame.width > 1:
+        return _of_numbers(read_numbers(frame), task or "regression")
+    cells = frame.cells(0)
+    if frame.columns[0] in frame.categorical:
+        task = task or "classification"
+    if cells.dtype.kind in "Mm":
+        raise ValueError(f"{frame.origin.name} must hold real numbers, got dtype {cells.dtype}")
+    if cells.dtype.kind in "biuf":
+        read_numbers(frame)  # refuses infinity
+        if task == "classification":
+            _refuse_amounts(frame, cells[:JUDGED_ROWS])
+        return _of_numbers(cells, task)
+    if cells.dtype.kind == "O" and not any(isinstance(cell, str) for cell in cells):
+        texts = Texts.of(cells)
+        known = np.array(list(map(bool, texts.distinct)))[texts.index]
+        return Targets(np.array(cells[known].tolist()), known, task)
+    return _of_text(frame, cells, task)
+
+
+def _of_numbers(values: np.ndarray, task: Task | None) -> Targets:
+    if not np.isnan(values.max()):  # which needs no memory, however many rows there are
+        return Targets(values, np.broadcast_to(True, len(values)), task)
+    known = ~np.isnan(values).reshape(len(values), -1).any(axis=1)
+    return Targets(values[known], known, task)
+
+
+def _refuse_amounts(frame: Frame, values: np.ndarray) -> None:
+    distinct = np.unique(values[~np.isnan(values)])
+    if distinct.dtype.kind == "f" and (distinct % 1).any() and _are_mostly_new(distinct, values):
+        raise ValueError(
+            f"{frame.origin.name}: the task is classification, but the target has {len(distinct)} "
+            f"different fractions in {len(values)} rows; set the task to regression"
+        )
+
+
+def _are_mostly_new(distinct: Sized, cells: Sized) -> bool:
+    return len(distinct) > max(FEW_LEVELS, len(cells) // 2)
+
+
+def _of_text(frame: Frame, cells: np.ndarray, task: Task | None) -> Targets:
+    texts = Texts.of(cells)
+    counts = texts.counts()
+    filled = {text: n for text, n in counts.items() if not is_gap(text)}
+    numeric = bool(filled) and are_amounts(filled)
+    if task == "regression" or (task is None and numeric and not _are_names(frame, filled)):
+        plain = all(text[-1].isdigit() and text.lstrip("+-−")[0].isdigit() for text in filled)
+        return _of_numbers(read_numbers(frame)[:, 0], task or (None if plain else "regression"))
+    if task is None and frame.origin.is_text and _are_mostly_new(filled, cells):
+        raise ValueError(
+            f"{frame.origin.name}: the target, column {frame.key(0)!r}, has {len(filled)} "
+            f"different texts in {len(cells)} rows, such as {next(iter(filled))[:40]!r}: "
+            "make them numbers, or if they are classes give --task classification"
+        )
+    if frame.columns[0] in frame.categorical:
+        labels = counts.keys() - {""}
+    elif numeric or are_booleans(filled):
+        labels = set(filled)
+    else:
+        labels = {text for text, n in counts.items() if _is_label(text, n, filled)}
+    known = np.array([text in labels for text in texts.distinct])[texts.index]
+    return Targets(cells[known], known, "classification")
+
+
+def _are_names(frame: Frame, counts: Mapping[str, int]) -> bool:
+    """Whether texts that could be amounts are labels: 2D and 3D, or numbers kept as text."""
+    if len(counts) <= FEW_LEVELS and all(re.fullmatch(r"\d+[A-Z]", text) for text in counts):
+        return True
+    if frame.origin.is_text or not all(re.fullmatch(r"[-+]?[\d.]+|\D*", text) for text in counts):
+        return False
+    # Amounts thin out towards their ends, where some are seen once. Numbered classes do not.
+    is_whole = not any("." in text for text in counts)
+    return len(counts) <= FEW_LEVELS or (is_whole and min(counts.values()) > 1)
+
+
+def _is_label(text: str, count: int, others: Mapping[str, int]) -> bool:
+    """Among words, a mark such as NA is a class only if the other labels suggest it."""
+    if text in others or ORDINARY_WORD.fullmatch(text):
+        return True
+    if text != "NA":
+        return False
+    return count * len(others) >= sum(others.values()) or any(map(REGION.fullmatch, others))
