@@ -62,6 +62,7 @@ class Cascade:
         self._kinds = checked_overrides(kinds)
         self._choice = BackendChoice(backend, threads)
         self._automatic = config is None
+        self._loaded = False  # if so, its task may have been a guess, which new targets overrule
         self._pipeline: Pipeline | None = None
         if config is None:
             choice.fixed(self._settings)
@@ -223,7 +224,7 @@ class Cascade:
     ) -> Self:
         model = cls(backend=backend, threads=threads)
         model._pipeline = model_file.unpack(header, arrays, backend, threads)
-        model._automatic = False
+        model._automatic, model._loaded = False, True
         return model
 
     def __getstate__(self) -> dict[str, Any]:
@@ -233,13 +234,15 @@ class Cascade:
             "automatic": self._automatic,
             "settings": self._settings,
             "kinds": self._kinds,
+            "loaded": self._loaded,
             "threads": self._choice.threads,
             "backend": self._choice.portable_name,
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._automatic, self._settings = state["automatic"], state["settings"]
-        self._kinds = state.get("kinds", {})  # release 0.1.0 had none
+        # Release 0.1.0 had neither of these.
+        self._kinds, self._loaded = state.get("kinds", {}), state.get("loaded", False)
         self._choice, self._pipeline = (
             BackendChoice.restored(state["backend"], state["threads"]),
             None,
@@ -291,8 +294,9 @@ class Cascade:
             self._require_trainable(unread_rows(X, self._choice.get()), y)
             named = classes is not None or given.readout.class_weights is not None
             task = given.readout.task or ("classification" if named else None)
-            labelled = Labelled.of(X, y, self._choice.get(), task)
-            X, y, task = labelled.frame, labelled.y, labelled.task
+            is_open = self._loaded and task == "classification" and not named
+            labelled = Labelled.of(X, y, self._choice.get(), None if is_open else task)
+            X, y, task = labelled.frame, labelled.y, labelled.task or task
         rows, coder = self._training_rows(X)
         y = as_targets(y, rows)
         pipeline = self._prepared(rows, coder, y, task, classes, whole)

@@ -61,8 +61,10 @@ def test_rows_with_no_target_are_counted_and_left_out(labels, gap):
 
 def test_a_loaded_classifier_does_not_take_fractions_for_classes(tmp_path):
     small().fit(X, X.a > 0).save(tmp_path / "m.npz")
+    Cascade.load(tmp_path / "m.npz").fit(X, Y).save(tmp_path / "m.npz")
+    assert Cascade.load(tmp_path / "m.npz").score(X, Y) > 0.9
     with pytest.raises(ValueError, match="set the task to regression"):
-        Cascade.load(tmp_path / "m.npz").fit(X, Y)
+        Cascade(settings={"readout": {"task": "classification"}}).fit(X, Y)
 
 
 def test_fields_may_have_no_gaps_but_other_columns_may():

@@ -37,9 +37,14 @@ def read_targets(frame: Frame, task: Task | None) -> Targets:
         raise ValueError(f"{frame.origin.name} must hold real numbers, got dtype {cells.dtype}")
     if cells.dtype.kind in "biuf":
         read_numbers(frame)  # refuses infinity
+        if not _are_measured(cells[:JUDGED_ROWS]):
+            return _of_numbers(cells, task)
         if task == "classification":
-            _refuse_amounts(frame, cells[:JUDGED_ROWS])
-        return _of_numbers(cells, task)
+            raise ValueError(
+                f"{frame.origin.name}: the task is classification, but the targets are fractions "
+                "that seldom repeat; set the task to regression"
+            )
+        return _of_numbers(cells, "regression")
     if cells.dtype.kind == "O" and not any(isinstance(cell, str) for cell in cells):
         texts = Texts.of(cells)
         known = np.array(list(map(bool, texts.distinct)))[texts.index]
@@ -54,13 +59,9 @@ def _of_numbers(values: np.ndarray, task: Task | None) -> Targets:
     return Targets(values[known], known, task)
 
 
-def _refuse_amounts(frame: Frame, values: np.ndarray) -> None:
-    distinct = np.unique(values[~np.isnan(values)])
-    if distinct.dtype.kind == "f" and (distinct % 1).any() and _are_mostly_new(distinct, values):
-        raise ValueError(
-            f"{frame.origin.name}: the task is classification, but the target has {len(distinct)} "
-            f"different fractions in {len(values)} rows; set the task to regression"
-        )
+def _are_measured(values: np.ndarray) -> bool:
+    distinct = np.unique(values[np.isfinite(values)])
+    return bool((distinct % 1).any()) and _are_mostly_new(distinct, values)
 
 
 def _are_mostly_new(distinct: Sized, cells: Sized) -> bool:
