@@ -6,6 +6,7 @@ import array_api_compat.cupy as xp
 
 from cascade_ref.backends import Backend
 from cascade_ref.backends.accelerator import DeviceScheduler
+from cascade_ref.backends.tuned.reservoir import Run
 from cascade_ref.spec.arrays import Array
 from cascade_ref.spec.exciter import Exciter
 from cascade_ref.spec.layers import Architecture, Parameters
@@ -14,7 +15,7 @@ from cascade_ref.spec.reservoir import Reservoir
 from cascade_ref.spec.stages import FieldMap
 from cascade_ref.spec.step import Batch, Moments
 
-from . import card, network, orbit, transit, trials
+from . import card, network, orbit, run, transit, trials
 from .memory import CupyMemory
 
 MOST_CHUNK_VALUES = 1 << 25  # far more than it takes to hide the launches
@@ -52,5 +53,12 @@ def _tried_orbit(reservoir: Reservoir) -> FieldMap:
     return orbit.orbit(reservoir, fused)
 
 
-KERNELS = replace(network.LAYERS, transit=_tried_transit, orbit=_tried_orbit)
+def _tried_run(reservoir: Reservoir) -> Run:
+    _, depth, dim = reservoir.recurrent.shape
+    fused = orbit.fuses(dim, depth, passes=1)
+    trials.run(dim, depth, fused)
+    return run.run(reservoir, fused)
+
+
+KERNELS = replace(network.LAYERS, transit=_tried_transit, orbit=_tried_orbit, run=_tried_run)
 BACKEND = CupyBackend("cupy", KERNELS, CupyMemory(xp), CupyScheduler())

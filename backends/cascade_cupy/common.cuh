@@ -3,7 +3,8 @@
 // Every grid and block is one-dimensional. No kernel uses atomics, and threads meet only at block
 // barriers and whole-warp shuffles, so results do not depend on the order in which threads run.
 
-#define KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads)
+// Given a block's threads, and perhaps how many blocks a multiprocessor must hold.
+#define KERNEL(...) extern "C" __global__ void __launch_bounds__(__VA_ARGS__)
 
 typedef const float* __restrict__ Input;
 typedef float* __restrict__ Output;

@@ -5,7 +5,19 @@
 // the whole head, the thread also has all that the gradient at its feature needs.
 
 constexpr int BANDS = (OUTPUTS + BAND - 1) / BAND;
-constexpr int ROW_ALIGNMENT = OUTPUTS % 4 == 0 && BAND % 4 == 0 ? 16 : 4;  // 16 allows wide loads
+
+// One sample's gradients at a band's outputs. Where every band is aligned, it loads in fours.
+struct __align__(OUTPUTS % BAND == 0 && BAND % 4 == 0 ? 16 : 4) Band {
+    float at[BAND];
+};
+
+__device__ __forceinline__ Band read_band(Input values, int count) {
+    if (OUTPUTS % BAND == 0) return *(const Band*)values;
+    Band band;
+#pragma unroll
+    for (int o = 0; o < BAND; ++o) band.at[o] = o < count ? values[o] : 0.0f;
+    return band;
+}
 
 KERNEL(THREADS) head_step(
     Input features, Input gradient, Output at_features, const Trained head, const Step step,
@@ -22,15 +34,13 @@ KERNEL(THREADS) head_step(
 
 #pragma unroll 2
     for (Index sample = 0; sample < samples; ++sample) {
-        const float* row = gradient + sample * OUTPUTS + first;
-        row = (const float*)__builtin_assume_aligned(row, ROW_ALIGNMENT);
+        const Band g = read_band(gradient + sample * OUTPUTS + first, count);
         const float x = features[sample * width + feature];
         float back = 0.0f;
 #pragma unroll
         for (int o = 0; o < BAND; ++o) {
-            const float g = o < count ? row[o] : 0.0f;
-            sums[o] += g * x;
-            back += g * weights[o];
+            sums[o] += g.at[o] * x;
+            back += g.at[o] * weights[o];
         }
         if (BANDS == 1) at_features[sample * width + feature] = back;
     }

@@ -14,7 +14,7 @@ struct Trained {
 };
 
 // Move weight i, whose value is w, against its gradient g.
-__device__ __forceinline__ void descend(const Trained& p, Index i, float w, float g, const Step& step) {
+__device__ __forceinline__ void descend(Trained p, Index i, float w, float g, Step step) {
     if (ADAM) {
         const float m = BETA1 * p.first[i] + (1.0f - BETA1) * g;
         const float v = BETA2 * p.second[i] + (1.0f - BETA2) * g * g;

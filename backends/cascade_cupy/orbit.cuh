@@ -19,10 +19,13 @@ __device__ __forceinline__ void add_product(Quad& sum, float weight, const Quad 
     for (int s = 0; s < 4; ++s) sum.at[s] += weight * value.at[s];
 }
 
+__device__ __forceinline__ float next_state(float state, float sum, float bias, float leak) {
+    return (1.0f - leak) * state + leak * (tanhf(sum) + bias);
+}
+
 __device__ __forceinline__ Quad next_state(Quad state, const Quad sum, float bias, float leak) {
 #pragma unroll
-    for (int s = 0; s < 4; ++s)
-        state.at[s] = (1.0f - leak) * state.at[s] + leak * (tanhf(sum.at[s]) + bias);
+    for (int s = 0; s < 4; ++s) state.at[s] = next_state(state.at[s], sum.at[s], bias, leak);
     return state;
 }
 

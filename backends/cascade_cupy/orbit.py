@@ -1,6 +1,7 @@
 """Launching the orbit: fused where the weights fit in registers, otherwise pass by pass."""
 
 from functools import partial
+from typing import Any
 
 import cupy
 import numpy as np
@@ -37,14 +38,12 @@ def orbit_source(dim: int, depth: int, fused: bool) -> str:
 
 def orbit(reservoir: Reservoir, fused: bool) -> FieldMap:
     _, depth, dim = reservoir.recurrent.shape
-    code, table = orbit_source(dim, depth, fused), _table(reservoir)
-    table = cupy.asarray(table.T if fused else table, float32, order="C")
-    card.wait()  # later calls may come on other streams
+    code, table = orbit_source(dim, depth, fused), weight_table(reservoir, transposed=fused)
     settings = code, table, float32(reservoir.leak_rate), reservoir.passes
     return partial(_fused, *settings) if fused else partial(_by_passes, *settings, depth)
 
 
-def _table(reservoir: Reservoir) -> np.ndarray:
+def weight_table(reservoir: Reservoir, transposed: bool) -> Array:
     """Each vertex's row, as orbit.cuh describes it. Made on the host, it compiles nothing."""
     recurrent, line = cupy.asnumpy(reservoir.recurrent), cupy.asnumpy(reservoir.delay_line)
     columns = [
@@ -54,15 +53,21 @@ def _table(reservoir: Reservoir) -> np.ndarray:
         line[0],
         pending_shares(recurrent, line),
     ]
-    return np.column_stack(columns)
+    rows = np.column_stack(columns)
+    table = cupy.asarray(rows.T if transposed else rows, float32, order="C")
+    card.wait()  # later calls may come on other streams
+    return table
+
+
+def launch_fused(code: str, name: str, samples: int, size: int, *arguments: Any) -> None:
+    """Start a kernel of orbit_fused.cu, whose last argument is the number of samples."""
+    threads, shared_bytes = -(-samples // QUAD) * size, 3 * size * QUAD * 4  # 48 KB at most
+    launch(code, name, threads, *arguments, int32(samples), block=size, shared_bytes=shared_bytes)
 
 
 def _fused(code: str, table: Array, leak: float32, passes: int, drives: Array) -> Array:
-    samples, size = drives.shape
-    out = empty(drives.shape)
-    arguments = dense(drives), table, out, leak, int32(passes), int32(samples)
-    threads, shared_bytes = -(-samples // QUAD) * size, 3 * size * QUAD * 4  # 48 KB at most
-    launch(code, "orbit", threads, *arguments, block=size, shared_bytes=shared_bytes)
+    (samples, size), out = drives.shape, empty(drives.shape)
+    launch_fused(code, "orbit", samples, size, dense(drives), table, out, leak, int32(passes))
     return out
 
 

@@ -1,4 +1,4 @@
-// The transit of spec/exciter.py, for a face too large for registers: a thread for each (sample, start).
+// The transit of spec/exciter.py, for a large face, with a thread for each (sample, start).
 // Constants: DIM, SUBCUBE, THREADS, and IN_SHARED: whether shared memory has room for the faces.
 // Fields are (samples, N) and weights (DIM, N). N is a power of two, so XOR on an offset into the
 // fields moves within one sample.
@@ -37,7 +37,8 @@ KERNEL(THREADS) walk(
         const int v = start ^ p;
         float sum = sums[v];
 #pragma unroll
-        for (int j = 0; j < SUBCUBE; ++j) sum += weights[j * N + v] * face[(p ^ (1 << j)) * THREADS];
+        for (int j = 0; j < SUBCUBE; ++j)
+            sum += weights[j * N + v] * face[(p ^ (1 << j)) * THREADS];
         face[p * THREADS] = tanhf(sum);
     }
     out[i] = face[0];

@@ -1,13 +1,17 @@
-// The transit of spec/exciter.py, for a face of at most 32 vertices. Constants: DIM, SUBCUBE, THREADS.
+// The transit of spec/exciter.py, for a face of at most 32 vertices.
+// Constants: DIM, SUBCUBE, THREADS.
 //
 // A thread keeps one start, and the weights of its face, in registers across many samples. A face's
-// starts are lanes of one warp, so the values at start ^ p come from lane ^ p. Weights are (DIM, N).
+// starts are lanes of one warp, so the values at start ^ p come from lane ^ p.
+// Weights are (DIM, N).
 
 constexpr int N = 1 << DIM, FACE = 1 << SUBCUBE;
-static_assert(FACE <= WARP && N % WARP == 0, "a face must lie in one warp, and a warp in one sample");
+static_assert(FACE <= WARP && N % WARP == 0, "a face lies in one warp, and a warp in one sample");
 
 // There are N threads for each of `groups` groups. Group g takes samples g, g + groups, ...
-KERNEL(THREADS) walk(Input fields, Input weights, Output out, float scale, int groups, int samples) {
+KERNEL(THREADS) walk(
+    Input fields, Input weights, Output out, float scale, int groups, int samples
+) {
     const int start = thread_index() & (N - 1), group = thread_index() >> DIM;
     if (group >= groups) return;
 

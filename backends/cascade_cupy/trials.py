@@ -24,26 +24,31 @@ from cascade_ref.spec.optimiser import MOMENT_COUNT, Optimiser, Step
 from . import network as gpu_network
 from . import orbit as gpu_orbit
 from . import pool as gpu_pool
+from . import run as gpu_run
 from . import transit as gpu_transit
 
 Pairs: TypeAlias = Iterator[tuple[Array, np.ndarray]]  # the card's results, and the spec's
 
 SAMPLES = 2
-TOLERANCE = 1e-2  # of the largest value: above TF32's rounding, which a user may switch on
-FLOOR = 1e-5  # for a gradient that is all rounding, such as that of a bias before batch norm
+# Tolerances, as shares of the largest value. A right kernel is within about 1e-6.
+STAGES = 1e-4
+PRODUCTS = 1e-2  # a user may switch on TF32 for cuBLAS, which rounds at 1e-3
+LEAST_SIZE = 1e-3  # values that are all smaller are judged as if of this size
 DRAWS = 2  # rounding can tip a max-pool or a ReLU the other way, but hardly twice running
 MOST_WALK_BITS = 20  # dim + subcube_dim
 MOST_WEIGHTS = 1 << 23
+MOST_PRODUCTS = 1 << 26  # in one sample's orbit
 MOST_CONV_DIM = 16
+MOST_LAYERS = 8  # under batch norm, rounding grows with each
 
 
-def trial(name: str) -> Callable[[Callable[..., Pairs]], Callable[..., None]]:
+def trial(name: str, tolerance: float) -> Callable[[Callable[..., Pairs]], Callable[..., None]]:
     """Turn `pairs(rng, *shape)` into a check of `shape`, which a card need pass only once."""
 
     def decorate(pairs: Callable[..., Pairs]) -> Callable[..., None]:
         @wraps(pairs)
         def check(*shape: Any) -> None:
-            run_once(cupy.cuda.runtime.getDevice(), name, pairs, shape)
+            run_once(cupy.cuda.runtime.getDevice(), name, tolerance, pairs, shape)
 
         return check
 
@@ -51,12 +56,14 @@ def trial(name: str) -> Callable[[Callable[..., Pairs]], Callable[..., None]]:
 
 
 @cache
-def run_once(device: int, name: str, pairs: Callable[..., Pairs], shape: tuple[Any, ...]) -> None:
+def run_once(
+    device: int, name: str, tolerance: float, pairs: Callable[..., Pairs], shape: tuple[Any, ...]
+) -> None:
     try:
         for draw in range(DRAWS):
             found = [_error(*pair) for pair in pairs(np.random.default_rng(draw), *shape)]
             error = np.max(found)
-            if error <= TOLERANCE:
+            if error <= tolerance:
                 return
     except cupy.cuda.runtime.CUDARuntimeError as fault:
         raise KernelError(f"the GPU's {name} failed on a trial {shape}: {fault}") from fault
@@ -66,7 +73,7 @@ def run_once(device: int, name: str, pairs: Callable[..., Pairs], shape: tuple[A
 
 
 def _error(got: Array, wanted: np.ndarray) -> float:
-    return np.abs(got.get() - wanted).max() / (np.abs(wanted).max() + FLOOR / TOLERANCE)
+    return np.abs(cupy.asnumpy(got) - wanted).max() / (np.abs(wanted).max() + LEAST_SIZE)
 
 
 def _uniform(rng: np.random.Generator, *shape: int) -> np.ndarray:
@@ -79,7 +86,7 @@ def _on_card(arrays: Any) -> Any:
     return replace(arrays, **moved)
 
 
-@trial("matrix product")
+@trial("matrix product", PRODUCTS)
 def libraries(rng: np.random.Generator) -> Pairs:
     """NVRTC and cuBLAS."""
     x = _uniform(rng, 1, 2, 2)
@@ -87,7 +94,7 @@ def libraries(rng: np.random.Generator) -> Pairs:
     yield square @ square, x[0] @ x[0]
 
 
-@trial("transit")
+@trial("transit", STAGES)
 def transit(rng: np.random.Generator, dim: int, subcube_dim: int) -> Pairs:
     subcube_dim = min(subcube_dim, MOST_WALK_BITS // 2)
     dim = min(dim, MOST_WALK_BITS - subcube_dim)
@@ -97,7 +104,7 @@ def transit(rng: np.random.Generator, dim: int, subcube_dim: int) -> Pairs:
     yield gpu_transit.transit(_on_card(stage))(cupy.asarray(fields)), exciter.transit(stage, fields)
 
 
-@trial("orbit")
+@trial("orbit", STAGES)
 def orbit(rng: np.random.Generator, dim: int, depth: int, fused: bool) -> Pairs:
     stage = _reservoir(rng, dim, depth)
     drives = _uniform(rng, SAMPLES, stage.bias.size)
@@ -105,22 +112,33 @@ def orbit(rng: np.random.Generator, dim: int, depth: int, fused: bool) -> Pairs:
     yield got, reservoir.orbit(stage, drives)
 
 
+@trial("run through time", STAGES)
+def run(rng: np.random.Generator, dim: int, depth: int, fused: bool) -> Pairs:
+    """In two chunks, so that the carry counts."""
+    stage = _reservoir(rng, dim, depth)
+    drives = _uniform(rng, stage.passes, SAMPLES, stage.bias.size)
+    rest = np.zeros((SAMPLES, *stage.delay_line.shape), np.float32)
+    advance = gpu_run.run(_on_card(stage), fused)
+    _, carry = advance(cupy.asarray(drives[:2]), cupy.asarray(rest))
+    yield advance(cupy.asarray(drives[2:]), carry)[0], reservoir.run(stage, drives, rest)[0][2:]
+
+
 def _reservoir(rng: np.random.Generator, dim: int, depth: int) -> reservoir.Reservoir:
     size, depth = 1 << dim, min(depth, max(1, MOST_WEIGHTS // (dim << dim)))
     recurrent = _uniform(rng, size, depth, dim) / (dim * depth) ** 0.5
     inputs, line = _uniform(rng, size, dim) / dim**0.5, _uniform(rng, depth, size)
-    passes = depth + 2  # so that a new state reaches every age
+    passes = min(depth + 2, MOST_PRODUCTS // recurrent.size)  # a new state should reach every age
     return reservoir.Reservoir(recurrent, inputs, _uniform(rng, size), line, 0.8, passes)
 
 
-@trial("readout")
+@trial("readout", PRODUCTS)
 def outputs(rng: np.random.Generator, architecture: Architecture) -> Pairs:
     architecture, p, fields = _readout(rng, architecture)
     got = gpu_network.outputs(architecture, _uploaded(p), cupy.asarray(fields))
     yield got, network.forward(architecture, p, fields)[0]
 
 
-@trial("training step")
+@trial("training step", PRODUCTS)
 def train_step(
     rng: np.random.Generator, architecture: Architecture, task: Task, optimiser: Optimiser
 ) -> Pairs:
@@ -139,18 +157,24 @@ def train_step(
     got_p, got_moments = _uploaded(p), {k: list(map(cupy.asarray, v)) for k, v in moments.items()}
     batch = step.Batch(cupy.asarray(fields), cupy.asarray(targets), task)
     gpu_network.train_step(architecture, got_p, got_moments, batch, rule)
-    for key, before in _uploaded(p).items():
-        yield got_p[key] - before, new_p[key] - p[key]
-    for key, (first, *_) in new_moments.items():
-        yield got_moments[key][0], first
+    # A layer at a time: alone, the gradient of a bias before batch norm is all rounding.
+    for layer in {i for i, _ in p}:
+        keys = [key for key in p if key[0] == layer]
+        yield _flat(got_p[k].get() - p[k] for k in keys), _flat(new_p[k] - p[k] for k in keys)
+        keys = [key for key in keys if key in new_moments]
+        yield _flat(got_moments[k][0].get() for k in keys), _flat(new_moments[k][0] for k in keys)
+
+
+def _flat(arrays: Iterator[np.ndarray]) -> np.ndarray:
+    return np.concatenate([array.ravel() for array in arrays])
 
 
 def _readout(
     rng: np.random.Generator, architecture: Architecture
 ) -> tuple[Architecture, Parameters, np.ndarray]:
     """(the architecture to try, its parameters, fields)."""
-    least_dim = len(architecture.layers) + 1  # each layer may be a pool
-    small = replace(architecture, dim=min(architecture.dim, max(MOST_CONV_DIM, least_dim)))
+    dim, layers = min(architecture.dim, MOST_CONV_DIM), architecture.layers[:MOST_LAYERS]
+    small = replace(architecture, dim=dim, layers=layers)
     _, width = small.shapes()[HEAD, "weights"]
     small = replace(small, outputs=min(small.outputs, max(2, MOST_WEIGHTS // width)))
     p = initial_parameters(small, 0, first_words)
