@@ -19,6 +19,7 @@ COMMANDS = {
     "study": "reproduce a published study",
     "conform": "check a backend, or another port, against the golden files",
     "backends": "say which backends can run, and why the others cannot",
+    "benchmark": "check and time each backend on this machine, as a table for a report",
 }
 
 

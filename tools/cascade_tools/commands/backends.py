@@ -17,5 +17,6 @@ def run(args: argparse.Namespace) -> int:
         print(json.dumps({"auto": chosen, "unavailable_because": reasons}, indent=2))
         return 0
     for name, reason in reasons.items():
-        print(f"{name:<6} {reason or 'ready'}{' (auto picks this one)' * (name == chosen)}")
+        ready = "ready (auto picks this one)" if name == chosen else "ready"
+        print(f"{name:<6} {reason or ready}")
     return 0
