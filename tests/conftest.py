@@ -7,9 +7,9 @@ import pytest
 from cascade_ref.backends import why_unavailable
 
 
-@pytest.fixture(params=["numpy", "numba"])
+@pytest.fixture(params=["cupy"] if os.environ.get("REQUIRE_GPU") else ["numpy", "numba"])
 def backend(request):
-    """The name of each CPU backend."""
+    """The name of each CPU backend, or in a run for the GPU, of that one."""
     if reason := why_unavailable(request.param):
         pytest.skip(reason)
     return request.param

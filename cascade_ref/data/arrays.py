@@ -36,7 +36,7 @@ def require_finite(name: str, values: Array, first_row: int = 0) -> Array:
         return values
     xp = own_namespace(values)
     finite = xp.isfinite(values)
-    if not _all(finite):
+    if not all_true(finite):
         row, *rest = (int(axis[0]) for axis in xp.nonzero(~finite))
         place = _place((first_row + row, *rest), None)
         raise ValueError(f"{name} must be finite, but has NaN or infinity{place}")
@@ -54,7 +54,7 @@ def is_float(values: Array) -> bool:
     return array_namespace(values).isdtype(values.dtype, "real floating")
 
 
-def _all(flags: Array) -> bool:
+def all_true(flags: Array) -> bool:
     """CuPy takes seconds to compile its `all`, but ships with `min` compiled."""
     if isinstance(flags, np.ndarray):
         return bool(flags.all())

@@ -131,8 +131,9 @@ def test_memory_maps_stream(tmp_path, rng, monkeypatch):
     )
     X[:] = y[:] = rng.normal(size=X.shape)
     settings = {"input": "table", "table": {"constants": 0}, "readout": {"method": "ridge"}}
-    model = Cascade(CascadeConfig(dim=5, stages="bypass"), settings=settings, threads=1)
-    classifier = Cascade(model.config).fit(X[:5000], X[:5000].argmax(axis=1))
+    on_the_cpu = {"backend": "numpy", "threads": 1}  # a GPU sizes its own chunks
+    model = Cascade(CascadeConfig(dim=5, stages="bypass"), settings=settings, **on_the_cpu)
+    classifier = Cascade(model.config, **on_the_cpu).fit(X[:5000], X[:5000].argmax(axis=1))
 
     def peak(call, count):
         tracemalloc.start()

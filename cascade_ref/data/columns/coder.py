@@ -10,6 +10,7 @@ import numpy as np
 
 from ... import checks
 from ...spec.arrays import Array, array_namespace
+from ..arrays import all_true
 from .cells import BadCell
 from .frames import Frame
 from .guess import OVERRIDES, TARGET, UNWANTED, guess_kind
@@ -126,10 +127,10 @@ class ColumnCoder:
         """`Number.code`, for all columns at once."""
         values = frame.array()
         xp = np if isinstance(values, np.ndarray) else array_namespace(values)
-        if self.width == frame.width and bool(xp.all(xp.isfinite(values))):
+        if self.width == frame.width and all_true(xp.isfinite(values)):
             return values
         values = xp.astype(values, xp.float64)
-        if bool(xp.any(xp.isinf(values))):
+        if not all_true(~xp.isinf(values)):
             row, column = (int(axis[0]) for axis in xp.nonzero(xp.isinf(values)))
             raise ValueError(f"{frame.place(row, column)}: infinity is not allowed")
         gaps = xp.isnan(values)

@@ -33,3 +33,9 @@ def plant(machine, gpu, monkeypatch):
     monkeypatch.setattr(lookup, "_failed", set())
     yield edit
     forget()
+
+
+@pytest.fixture(autouse=True)
+def without_numba(monkeypatch):
+    """When `auto` leaves the card, there is then nothing to compile."""
+    monkeypatch.setattr(lookup, "NAMES", ("cupy", "numpy"))

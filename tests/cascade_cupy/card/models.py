@@ -1,4 +1,4 @@
-"""Small models and data that the emulator gets through quickly."""
+"""Small models and data that the host GPU gets through quickly."""
 
 import numpy as np
 

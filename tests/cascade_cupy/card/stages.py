@@ -1,10 +1,10 @@
-"""Frozen stages with random weights, which need no calibration, and the spec's answers for them."""
+"""Frozen stages with random weights, which need no calibration, and running them."""
 
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import numpy as np
 
-from cascade_ref.backends import Kernels
+from cascade_ref.backends import Backend
 from cascade_ref.spec.exciter import Exciter
 from cascade_ref.spec.reservoir import Reservoir
 
@@ -25,15 +25,15 @@ def reservoir(rng, dim, depth, passes, leak=0.8):
     return Reservoir(recurrent, inputs, bias, line, leak, passes)
 
 
-def by_spec(stage, x):
-    return (Kernels().transit if isinstance(stage, Exciter) else Kernels().orbit)(stage)(x)
+def by_numpy(stage, x):
+    return by_backend(Backend(), stage, x)
 
 
 def by_backend(backend, stage, x):
-    values = {field.name: getattr(stage, field.name) for field in fields(stage)}
-    moved = {name: backend.asarray(v) for name, v in values.items() if isinstance(v, np.ndarray)}
+    put = backend.memory.asarray
+    moved = {name: put(v) for name, v in vars(stage).items() if isinstance(v, np.ndarray)}
     build = backend.kernels.transit if isinstance(stage, Exciter) else backend.kernels.orbit
-    return backend.to_host(build(replace(stage, **moved))(backend.asarray(x)))
+    return backend.memory.to_host(build(replace(stage, **moved))(put(x)))
 
 
 def assert_close(got, wanted, tolerance=1e-5):

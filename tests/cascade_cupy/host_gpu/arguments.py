@@ -39,7 +39,7 @@ class CheckedKernel(cupy.RawKernel):
 
 def _parameters(code, name):
     """The (C type, whether it is a pointer) of each."""
-    text = re.search(rf"^KERNEL\(\w+\) {name}\(([^)]*)\)", code, re.MULTILINE)[1]
+    text = re.search(rf"^KERNEL\(.*?\) {name}\(([^)]*)\)", code, re.MULTILINE)[1]
     for meaning, alias in reversed(re.findall(r"^typedef (.*) (\w+);", code, re.MULTILINE)):
         text = re.sub(rf"\b{alias}\b", meaning, text)
     declarations = re.sub(r"\bconst\b|__\w+__", "", text).split(",")
