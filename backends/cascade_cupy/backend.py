@@ -5,9 +5,9 @@ from dataclasses import replace
 from functools import cache
 
 from cascade_ref.backends import Backend
-from cascade_ref.errors import BackendUnavailableError
+from cascade_ref.errors import BackendUnavailableError, KernelError
 
-from .finding import NoGpuError, require_gpu
+from .finding import INSTALL, NoGpuError, require_gpu
 
 
 def create_backend(threads: int) -> Backend:
@@ -22,6 +22,13 @@ def _working_backend(process: int) -> Backend:
         require_gpu()
     except NoGpuError as error:
         raise BackendUnavailableError(f"the cupy backend cannot run: {error}") from error
-    from .assembly import BACKEND
+    from . import assembly, trials
 
-    return BACKEND
+    try:
+        trials.libraries()
+    except (KernelError, MemoryError) as error:
+        raise KernelError(
+            f"the cupy backend cannot run: {error}. It needs a card of sm_75 or later with memory "
+            f"free, and the CUDA libraries that come with: {INSTALL}"
+        ) from error
+    return assembly.BACKEND

@@ -1,4 +1,4 @@
-"""Finding a GPU that works, or saying which part is missing."""
+"""Finding a GPU, or saying which part is missing."""
 
 import ctypes
 import importlib
@@ -15,7 +15,7 @@ _started_in: set[int] = set()  # the process that has started CUDA
 
 
 class NoGpuError(RuntimeError):
-    """CuPy, the driver, the device or the toolkit is missing."""
+    """CuPy, the driver or the device is missing."""
 
 
 def is_forked() -> bool:
@@ -28,15 +28,6 @@ def require_gpu() -> None:
         raise NoGpuError("CUDA does not survive a fork. Start processes with the 'spawn' method")
     _require_device(_import_cupy())
     _started_in.add(os.getpid())
-    from . import trials
-
-    try:  # CuPy loads NVRTC and cuBLAS on first use, and each fails in a way of its own
-        trials.libraries()
-    except Exception as error:
-        raise NoGpuError(
-            f"a trial kernel failed ({type(error).__name__}: {error}). It needs a card of sm_75 or "
-            f"later with memory free, and the CUDA libraries that come with: {INSTALL}"
-        ) from error
 
 
 def _import_cupy() -> Any:

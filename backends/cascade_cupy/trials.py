@@ -6,8 +6,8 @@ size, through the same source.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
-from functools import cache, wraps
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any, TypeAlias
 
 import cupy
@@ -34,7 +34,6 @@ SAMPLES = 2
 STAGES = 1e-4
 PRODUCTS = 1e-2  # a user may switch on TF32 for cuBLAS, which rounds at 1e-3
 LEAST_SIZE = 1e-3  # values that are all smaller are judged as if of this size
-DRAWS = 2  # rounding can tip a max-pool or a ReLU the other way, but hardly twice running
 MOST_WALK_BITS = 20  # dim + subcube_dim
 MOST_WEIGHTS = 1 << 23
 MOST_PRODUCTS = 1 << 26  # in one sample's orbit
@@ -42,34 +41,37 @@ MOST_CONV_DIM = 16
 MOST_LAYERS = 8  # under batch norm, rounding grows with each
 
 
-def trial(name: str, tolerance: float) -> Callable[[Callable[..., Pairs]], Callable[..., None]]:
-    """Turn `pairs(rng, *shape)` into a check of `shape`, which a card need pass only once."""
+@dataclass(frozen=True)
+class Trial:
+    """Called with a shape, it raises KernelError unless the current card has passed."""
 
-    def decorate(pairs: Callable[..., Pairs]) -> Callable[..., None]:
-        @wraps(pairs)
-        def check(*shape: Any) -> None:
-            run_once(cupy.cuda.runtime.getDevice(), name, tolerance, pairs, shape)
+    name: str
+    tolerance: float
+    chances: int
+    pairs: Callable[..., Pairs]  # of (rng, *shape)
 
-        return check
+    def __call__(self, *shape: Any) -> None:
+        run_once(self, cupy.cuda.runtime.getDevice(), shape)
 
-    return decorate
+
+def trial(name: str, tolerance: float, chances: int = 1) -> Callable[[Callable[..., Pairs]], Trial]:
+    return partial(Trial, name, tolerance, chances)
 
 
 @cache
-def run_once(
-    device: int, name: str, tolerance: float, pairs: Callable[..., Pairs], shape: tuple[Any, ...]
-) -> None:
+def run_once(trial: Trial, device: int, shape: tuple[Any, ...]) -> None:
+    what = f"the GPU's {trial.name}"
     try:
-        for draw in range(DRAWS):
-            found = [_error(*pair) for pair in pairs(np.random.default_rng(draw), *shape)]
-            error = np.max(found)
-            if error <= tolerance:
+        for seed in range(trial.chances):
+            pairs = trial.pairs(np.random.default_rng(seed), *shape)
+            error = np.max([_error(*pair) for pair in pairs])
+            if error <= trial.tolerance:
                 return
-    except cupy.cuda.runtime.CUDARuntimeError as fault:
-        raise KernelError(f"the GPU's {name} failed on a trial {shape}: {fault}") from fault
-    raise KernelError(
-        f"the GPU's {name} differs from the CPU's, by {error:.2g} of its size, on a trial {shape}"
-    )
+    except (KernelError, MemoryError):
+        raise
+    except Exception as fault:  # NVRTC, cuBLAS and the driver each fail in a way of their own
+        raise KernelError(f"{what} failed on its trial: {fault!r}") from fault
+    raise KernelError(f"{what} differs from the CPU's by {error:.2g} of its size, on its trial")
 
 
 def _error(got: Array, wanted: np.ndarray) -> float:
@@ -88,7 +90,7 @@ def _on_card(arrays: Any) -> Any:
 
 @trial("matrix product", PRODUCTS)
 def libraries(rng: np.random.Generator) -> Pairs:
-    """NVRTC and cuBLAS."""
+    """CuPy loads NVRTC and cuBLAS on their first use."""
     x = _uniform(rng, 1, 2, 2)
     square = gpu_pool.pool(cupy.asarray(np.concatenate([x, x[..., ::-1]], axis=2)), "max")[0]
     yield square @ square, x[0] @ x[0]
@@ -138,7 +140,8 @@ def outputs(rng: np.random.Generator, architecture: Architecture) -> Pairs:
     yield got, network.forward(architecture, p, fields)[0]
 
 
-@trial("training step", PRODUCTS)
+# Rounding can tip a max-pool or a ReLU the other way, but hardly twice running.
+@trial("training step", PRODUCTS, chances=2)
 def train_step(
     rng: np.random.Generator, architecture: Architecture, task: Task, optimiser: Optimiser
 ) -> Pairs:

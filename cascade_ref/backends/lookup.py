@@ -35,8 +35,24 @@ def get_backend(name: str | Backend = "auto", threads: int | None = None) -> Bac
     _keep_freed_memory()
     if name != "auto":
         return _create(name, threads or cores()).current()
-    name = next(name for name in NAMES if name not in _failed and why_unavailable(name) is None)
-    return replace(get_backend(name, threads), automatic=True)
+    return replace(get_backend(next(filter(_suits_auto, NAMES)), threads), automatic=True)
+
+
+def _suits_auto(name: str) -> bool:
+    """One that is missing is passed over in silence, but not one that is there and fails."""
+    try:
+        if name not in _failed:
+            _create(name, 1)
+    except KernelError as error:
+        _give_up(name, error)
+    except BackendUnavailableError:
+        return False
+    return name not in _failed
+
+
+def _give_up(name: str, error: KernelError) -> None:
+    _failed.add(name)
+    warnings.warn(f"moving from the {name} backend to the CPU, because {error}", stacklevel=4)
 
 
 def why_unavailable(name: str) -> str | None:
@@ -101,9 +117,7 @@ class BackendChoice:
         try:
             return job()
         except KernelError as error:
-            _failed.add("cupy")
-            message = f"moving from the cupy backend to {self.get().name}, because {error}"
-            warnings.warn(message, stacklevel=3)
+            _give_up("cupy", error)
         finally:
             _can_start_again.reset(token)
         return job()

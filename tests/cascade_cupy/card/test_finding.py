@@ -60,9 +60,11 @@ def test_no_device(monkeypatch, count):
     assert_unavailable("no CUDA device")
 
 
-def test_a_card_that_cannot_compile(plant):
+def test_auto_says_why_it_leaves_a_card_that_cannot_compile(plant):
     plant("__global__", "__nowhere__")
-    assert_unavailable(r"(?s)a trial kernel failed.*sm_75.*\[cuda13\]")
+    reason = r"(?s).*failed to compile.*sm_75.*\[cuda13\]"
+    with pytest.warns(UserWarning, match=reason):
+        assert_unavailable(reason)
 
 
 def test_a_forked_child_moves_to_the_cpu_or_says_why_it_cannot(machine, monkeypatch):

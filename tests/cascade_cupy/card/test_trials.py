@@ -28,7 +28,7 @@ def test_cupy_raises_and_auto_moves_to_the_cpu(plant, message):
         Cascade(DEEP, backend="cupy").fit(X, y)
     epochs = []
     with pytest.warns(
-        UserWarning, match=f"moving from the cupy backend to numpy.*{message}"
+        UserWarning, match=f"moving from the cupy backend to the CPU.*{message}"
     ) as said:
         model = Cascade(DEEP).fit(cupy.asarray(X), cupy.asarray(y), callback=epochs.append)
     assert (len(said), len(epochs)) == (1, DEEP.readout.epochs)
