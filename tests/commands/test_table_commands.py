@@ -1,10 +1,14 @@
 import csv
 import io
 import json
+import os
+import subprocess
+import sys
 import tracemalloc
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from cascade_ref import Cascade, presets
@@ -41,6 +45,7 @@ def cascade(tmp_path, monkeypatch, capsys):
     def run(line, code=0):
         assert main([*line.split(), "--backend", "numpy"]) == code
         out, err = capsys.readouterr()
+        run.notes = err
         if code != 2:
             return out
         assert not out
@@ -232,6 +237,7 @@ def test_a_large_npy_is_never_copied_whole(cascade, monkeypatch):
         ("fit nan.npy --target 0 -o m.npz", "row 41, column 2"),
         ("fit t.csv --target short.npy -o m.npz", "60 row(s), but short.npy has 3"),
         ("fit short.npy --target 0 -o m.npz", "one row of data"),
+        ("transform t.csv --drop label -o f.xls", "use .csv"),
         ("fit absent.csv --target label -o m.npz", "absent.csv"),
         ("predict t.csv t.csv -o m.npz", "not a usable cascade-ref model"),
         ("transform t.csv --drop label --config synth -o f.npy", "N (128)"),
@@ -247,3 +253,156 @@ def test_an_error_is_one_line_and_changes_no_file(cascade, line, message):
     before = {path: path.read_bytes() for path in Path().iterdir()}
     assert message in cascade(line, 2)
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def mixed(count=120):
+    """A table with one column of each kind, and a target that needs the category and the amount."""
+    town, size = RNG.choice(["Bath", "Hull", ""], count), RNG.integers(30, 150, count)
+    return pd.DataFrame(
+        {
+            "PassengerId": range(count),
+            "town": town,
+            "size": [f"{value} m2" for value in size],
+            "age": np.where(np.arange(count) % 9, RNG.uniform(0, 9, count).round(2), np.nan),
+            "sold": pd.Timestamp("2021-01-01") + pd.to_timedelta(RNG.permutation(count) * 5, "D"),
+            "label": size * 10 + 500 * (town == "Bath"),
+        }
+    )
+
+
+SAVERS = {
+    "csv": lambda d, path: d.to_csv(path, index=False),
+    "csv.gz": lambda d, path: d.to_csv(path, index=False, na_rep="NA"),
+    "txt": lambda d, path: d.to_csv(path, sep=";", decimal=",", date_format="%d.%m.%Y"),
+    "xlsx": lambda d, path: d.to_excel(path, index=False, startrow=2),
+    "parquet": lambda d, path: d.to_parquet(path),
+}
+LOADERS = {
+    "csv": pd.read_csv,
+    "json": pd.read_json,
+    "xlsx": pd.read_excel,
+    "parquet": pd.read_parquet,
+}
+
+
+@pytest.mark.parametrize("suffix", SAVERS)
+def test_every_kind_of_file_gives_the_librarys_model(cascade, suffix):
+    data = mixed()
+    SAVERS[suffix](data, f"d.{suffix}")
+    report = cascade(FIT.replace("t.csv", f"d.{suffix}"))
+    assert "PassengerId  left out" in report
+    assert "amount in m2" in report
+    library = Cascade(settings={"dim": 6, "T": 3}, backend="numpy").fit(
+        data.iloc[:, :-1], data.label
+    )
+    found = np.loadtxt(io.StringIO(cascade(f"predict m.npz d.{suffix}")), skiprows=1)
+    np.testing.assert_allclose(found, library.predict(data), rtol=1e-5)
+    assert library.score(data, data.label) > 0.99
+
+
+@pytest.mark.parametrize("suffix", LOADERS)
+def test_every_kind_of_output(cascade, suffix):
+    labels = np.array(["=1+1", "+ve", "c"])[KIND]
+    table(label=labels)
+    cascade(FIT)
+    cascade(f"predict m.npz t.csv --proba -o p.{suffix}")
+    found = LOADERS[suffix](f"p.{suffix}")
+    assert [label.lstrip("'" if suffix == "csv" else "") for label in found.prediction] == [*labels]
+    assert ("apostrophe" in cascade.notes) == (suffix == "csv")
+    np.testing.assert_allclose(found.iloc[:, 1:].sum(axis=1), 1, rtol=1e-5)
+
+
+def test_a_workbook_of_several_sheets_needs_a_name(cascade):
+    with pd.ExcelWriter("d.xlsx") as book:
+        pd.DataFrame({"notes": ["none"]}).to_excel(book, sheet_name="About")
+        pd.read_csv("t.csv").to_excel(book, sheet_name="Data")
+    assert "'About', 'Data': give --sheet" in cascade(FIT.replace("t.csv", "d.xlsx"), 2)
+    assert "60 rows, 3 features" in cascade(FIT.replace("t.csv", "d.xlsx --sheet Data"))
+
+
+def test_a_file_with_no_header_is_read_again_with_or_without_its_target(cascade):
+    rows = [
+        f"{a}, {word}, x{k % 2}, {b}"
+        for k, (a, word, b) in enumerate(zip(X[:, 0], WORDS, X[:, 1], strict=True))
+    ]
+    Path("d.csv").write_text("\n".join(rows), "utf-8")
+    Path("new.csv").write_text("\n".join(f"{a}, x1, {b}" for a, b in X[:, :2]))
+    cascade(FIT.replace("t.csv --target label", "d.csv --target 1"))
+    for name in ("d.csv", "new.csv"):
+        assert cascade(f"predict m.npz {name}").split()[1:] == WORDS.tolist()
+
+
+@pytest.mark.parametrize("spell", ["${}00".format, "{}%".format, "{:03}".format])
+def test_amounts_as_targets(cascade, spell):
+    table(label=[spell(int(value)) for value in 20 + 2 * X[:, 0]])
+    assert json.loads(cascade(f"{FIT} --json"))["task"] == "regression"
+
+
+@pytest.mark.parametrize("labels", [["0", "1", "NA"], ["yes", "no", "NA"], ["a", "b", ""]])
+def test_rows_with_no_target_are_counted_and_still_predicted(cascade, labels):
+    table(label=np.array(labels)[KIND])
+    assert "40 rows, 3 features, 2 classes" in cascade(FIT)
+    assert "left out 20 row(s) with no target" in cascade(FIT)
+    assert len(parsed(cascade("predict m.npz t.csv"))) == 61
+
+
+def test_kind_overrides_the_guess(cascade):
+    table(zone=KIND, label=np.array(["a", "b", "NA", "a", "b"] * 12))
+    report = json.loads(cascade(f"{FIT} --json --kind zone,c=category --kind label=category"))
+    assert report["columns"][0] == {"column": "zone", "read_as": "category of 3 level(s)"}
+    assert report["classes"] == ["NA", "a", "b"]
+
+
+def test_a_stray_word_is_an_error_with_its_line(cascade):
+    table(dose=[*X[:7, 0], "high", *X[8:, 0]])
+    assert "line 9, column 'dose': 'high' is not a number" in cascade(FIT, 2)
+    assert "--kind dose=ignore" in cascade(FIT, 2)
+
+
+def test_the_index_of_a_target_file_is_not_a_target(cascade):
+    pd.DataFrame(X, columns=list("abc")).to_csv("x.csv")
+    line = FIT.replace("t.csv --target label", "x.csv --target y.csv")
+    for name in ("label", None):
+        pd.Series(KIND, name=name).to_csv("y.csv")
+        assert json.loads(cascade(f"{line} --json"))["classes"] == [0, 1, 2]
+    pd.Series(KIND)[::-1].to_csv("y.csv")
+    assert "same order" in cascade(line, 2)
+
+
+def test_every_row_gets_a_prediction_or_an_error(cascade):
+    cascade(FIT)
+    Path("new.csv").write_text("a,b,c\n,,\n12,0,0\n,,\n\n0,0,12\n,,\n")
+    assert cascade("predict m.npz new.csv").split()[2::2] == ["cat", "emu"]
+    assert len(cascade("predict m.npz new.csv").split()) == 6
+    for text in (
+        "name,a,b,c\nx:,<0.1,<0.1,<0.1\ny,2,0,0\nz,3,0,0",
+        "\n<0.1,<0.1,<0.1\n2,0,0\n3,0,0",
+    ):
+        Path("new.csv").write_text(text)
+        assert "line 2" in cascade("predict m.npz new.csv", 2)
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_rows_in_time_order_are_scored_on_the_last(cascade, step):
+    day = np.arange(60)
+    y = np.where(day < 48, X[:, 0], -X[:, 0])  # the rule changes for the last fifth
+    write("t.csv", day=day[::step], a=X[::step, 0], label=y[::step])
+    held = json.loads(cascade(f"{FIT} --holdout 0.2 --json"))["held_out"]
+    assert (held["split"], held["rows"]) == ("time", 12)
+    assert held["cascade"] < -1
+    assert "last in time" in cascade(f"{FIT} --holdout 0.2")
+
+
+def test_no_bar_is_drawn_into_a_pipe(cascade):
+    cascade(FIT)
+    assert cascade.notes == ""
+
+
+def test_a_few_rows_import_nothing_slow(cascade):
+    cascade(FIT)
+    program = "import sys, cascade_tools.cli as c; c.main(sys.argv[1:]); print(*sys.modules)"
+    command = [sys.executable, "-c", program, "predict", "m.npz", "t.csv"]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    words = subprocess.check_output(command, env=environment, encoding="utf-8").split()
+    assert words[1:61] == WORDS.tolist()
+    assert {"numba", "cupy", "scipy", "pandas", "pyarrow", "narwhals", "tqdm"}.isdisjoint(words)

@@ -71,6 +71,22 @@ def test_another_encoding_can_be_named(tmp_path):
         read_table(tmp_path / "t", Format(encoding="utf-8"))
 
 
+@pytest.mark.parametrize(
+    ("text", "names", "first"),
+    [
+        ("1, 2, a\n3, 4, b\n5, 6, a\n", None, ["1", "2", "a"]),
+        ("3,2,no,yes\n1,2,0\n3,4,1\n5,6,0\n", None, ["1", "2", "0"]),
+        ("note,n\nroom 101 or 102,1\nroom 103 or 104,2\n", ["note", "n"], ["room 101 or 102", "1"]),
+        ("Title\ncap,odor\nx,p\nx,a\nb,a\n", ["cap", "odor"], ["x", "p"]),
+        ("x,p\nx,a\nb,p\n", None, ["x", "p"]),
+        ("day;cost\n1.2.2024;5,00 €\n2.2.2024;7,50 €\n", ["day", "cost"], ["1.2.2024", "5,00 €"]),
+        ("nm,1 mM,2 mM\n400,5,6\n401,7,8\n", ["nm", "1 mM", "2 mM"], ["400", "5", "6"]),
+    ],
+)
+def test_tables_with_words_dates_and_amounts(read, text, names, first):
+    assert (read(text).columns.names, read(text).cells(0)) == (names, first)
+
+
 def test_no_header(read):
     found = read(CLEAN.partition("\n")[2])
     assert found.columns.names is None

@@ -1,10 +1,12 @@
 """The `cascade` command. Only the module of the chosen subcommand is imported."""
 
 import argparse
+import contextlib
 import importlib
 import os
 import sys
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
 from typing import NoReturn
 
 from .commands import BAD_INPUT, INTERRUPTED, PIPE_CLOSED, add_subcommands
@@ -36,6 +38,16 @@ def _parser(argv: Sequence[str]) -> Parser:
     return parser
 
 
+@contextlib.contextmanager
+def _warnings_as_notes() -> Iterator[None]:
+    """What the library warns of is for the user, who has no use for a line of source."""
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_: print(
+            f"cascade: note: {message}", file=sys.stderr
+        )
+        yield
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     try:
@@ -45,7 +57,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         elif args.command is None:
             args.help()
         else:
-            return args.command.run(args)
+            with _warnings_as_notes():
+                return args.command.run(args)
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:  # as in `cascade predict … | head`; the flush at exit must not fail too

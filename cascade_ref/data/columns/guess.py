@@ -107,12 +107,20 @@ def _of_numbers(sample: Frame, number: Number, column: int, name: str | None, co
         return number
     if names_an_id(name):
         return _of_labels(cells, Texts.of(cells).counts(), name)
+    if names_a_time(name) and _are_packed_dates(values):
+        return Time.fit(cells, None)
     if names_a_time(name) or number.flagged or len(np.unique(values)) < len(values):
         return number
     # A table's only column is what its owner wants to learn from, even if it counts up.
     if names_row_numbers(name) or (sample.width > 1 and _count_rows(values, sample, count)):
         return ROW_NUMBERS
     return number
+
+
+def _are_packed_dates(values: np.ndarray) -> bool:
+    """As 20240131 is."""
+    days = np.unique(values[~np.isnan(values)]).tolist()
+    return all(1000_00_00 < day < 3000_00_00 and is_time(f"{day:.0f}") for day in days)
 
 
 def _count_rows(distinct: np.ndarray, sample: Frame, count: int) -> bool:
@@ -131,7 +139,9 @@ def _of_labels(cells: np.ndarray, counts: Mapping[str, int], name: str | None) -
     is_prose = sum(map(len, counts)) > SENTENCE * kinds
     if (kinds > FEW_LEVELS and (2 * kinds > rows or is_prose)) or MIN_ID_ROWS <= kinds == rows:
         spaced = 2 * sum(" " in text for text in counts) > kinds
-        return Ignored("it is free text") if spaced else ID
+        if spaced:
+            return Ignored("it is free text")
+        return ID if kinds == rows else Ignored("too few of its values repeat")
     return Category.fit(cells)
 
 

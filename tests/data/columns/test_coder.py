@@ -106,6 +106,7 @@ def test_the_stored_coder_is_the_same():
         (repeated("1 day", "2 days", "3 days", "4 days"), "c", "amount in days"),
         (repeated("1,5", "NA", "2,25", "-"), "c", "number; a gap"),
         (DAYS.strftime("%m/%d/%Y"), "c", "time, month first"),
+        (DAYS.strftime("%Y%m%d").astype(int), "date", "time"),
         (DAYS - DAYS[0], "c", "number"),
     ],
 )

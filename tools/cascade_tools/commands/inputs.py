@@ -27,10 +27,12 @@ def open_table(args: argparse.Namespace, names: Sequence[str] | None = None) -> 
     """`names` are a model's columns. Without them, a named target marks the header."""
     keys = [key for key in getattr(args, "target", ()) if not Path(key).is_file()]
     named = [key for key in keys if "," not in key and not is_number(key.replace("-", ""))]
-    wanted = set(map(folded, names or named))
+    wanted, numbers = set(map(folded, names or named)), set(filter(str.isdecimal, keys))
 
     def is_header(cells: list[str]) -> bool:
-        return bool(wanted) and wanted <= set(map(folded, cells))
+        # A number past the last column, such as a year, can only be a name.
+        expected = wanted | {key for key in numbers if int(key) >= len(cells)}
+        return bool(expected) and expected <= set(map(folded, cells))
 
     hints = Hints(is_header, sure=True, keep_empty_rows=True, flat_is_row=True)
     return read_table(args.data, format_of(args), hints)

@@ -69,9 +69,8 @@ class TargetColumns:
         if task == "classification" and self._frame.width > 1:
             raise ValueError(f"classification takes one target column, got {self._frame.width}")
         targets = read_targets(self._frame, task)
-        if not targets.known.any():
-            raise ValueError(f"{self._frame.origin.name}: no row has a target")
-        if targets.task != "classification" or not (self._table and self._table.is_text):
+        is_labels = targets.task == "classification" and len(targets.y) > 0
+        if not (is_labels and self._table and self._table.is_text):
             return targets
         cells = np.array(self._table.text(self._columns[0]), object)[targets.known]
         return replace(targets, y=_labels(cells.tolist()))

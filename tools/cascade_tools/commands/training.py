@@ -41,7 +41,8 @@ class Training:
         targets = stored.read(getattr(args, "task", None) or recipe.readout.get("task"))
         known = np.flatnonzero(targets.known)
         if len(known) < 2:
-            raise ValueError(f"{args.data} has one row of data, and training needs two or more")
+            found = "one row of data" if len(table) == 1 else f"{len(known)} row(s) with a target"
+            raise ValueError(f"{args.data} has {found}, and training needs two or more")
         all_rows, kinds = feature_columns(args, table, recipe.takes_fields, group + weight)
         rows = all_rows if targets.known.all() else all_rows.take(known)
         task = targets.task

@@ -130,6 +130,8 @@ class Finder:
         if (header := self._expected_header()) is not None:
             below = range(header + 1, self.stop)
             return header, next((i for i in below if not self._is_aside(i)), self.stop)
+        if self.cells(0)[:2] == [str(self.stop - 1), str(self.stored - 1)] and self._is_odd(0):
+            return None, 1  # scikit-learn's files begin with their counts of rows and features
         start = self._first_clean()
         if start is None:
             return self._header_of_words()
@@ -146,6 +148,10 @@ class Finder:
         if self._is_hinted(header) or any(re.search(r"\d", self.rows[i]) for i in below):
             return header, min(below, default=start)
         return (None if below else header), start  # with words below it, it was part of a title
+
+    def _is_odd(self, i: int) -> bool:
+        cells = self.cells(i)
+        return len(cells) != self.stored or any(_is_word(cells[j]) for j in self.numeric)
 
     def _expected_header(self) -> int | None:
         lines = range(min(self.stop, TITLE_LINES) if self.hints.sure else 0)
@@ -258,15 +264,9 @@ class Finder:
         return None, start
 
     def _stands_out(self, cells: list[str]) -> bool:
-        """Whether this row's numbers are in order, unlike those of the rows below."""
-
-        def ordered(row: list[str]) -> bool:
-            steps = np.diff(
-                [parse_number(cell.replace(",", "."), ".") for cell in row if is_number(cell)]
-            )
-            return len(steps) >= IN_ORDER and bool((steps > 0).all() or (steps < 0).all())
-
-        return ordered(cells) and not any(ordered(row) for row in self.tail if row != cells)
+        """Whether this row's numbers are in order, or evenly spaced, unlike those below."""
+        below = [_regularity(row) for row in self.tail if row != cells]
+        return _regularity(cells) > max(below, default=0)
 
     def _refuse_split_numbers(self, start: int) -> None:
         """Under one name, 12,5 could be one number, or two under a title."""
@@ -290,6 +290,14 @@ class Finder:
                 f"line {line} starts with {label!r}, like a row of totals: give --last-line "
                 f"{line - 1} to leave it out, or --last-line {line} to keep it"
             )
+
+
+def _regularity(cells: list[str]) -> int:
+    """1 if the numbers are in order, 2 if they are also evenly spaced, and else 0."""
+    steps = np.diff([parse_number(cell.replace(",", ".")) for cell in cells if is_number(cell)])
+    if len(steps) < IN_ORDER or not ((steps > 0).all() or (steps < 0).all()):
+        return 0
+    return 2 if np.allclose(steps, steps[0]) else 1
 
 
 def _is_measure(cell: str) -> bool:

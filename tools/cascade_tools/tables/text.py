@@ -1,12 +1,15 @@
 """A file's bytes as lines of text."""
 
+import gzip
 import math
+import zlib
 from pathlib import Path
 
 from cascade_ref.checks import require_memory
 from cascade_ref.storage.files import PathLike
 
 MAX_TEXT_BYTES = 2 * 10**9
+PIECE_BYTES = 1 << 24
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # UTF-16 needs its BOM
 BYTES_PER_LINE = 120  # a str, its place in two lists and its line number
 
@@ -14,14 +17,7 @@ BYTES_PER_LINE = 120  # a str, its place in two lists and its line number
 def read_text(path: PathLike, encoding: str | None = None) -> str:
     from charset_normalizer import from_bytes
 
-    size = Path(path).stat().st_size
-    if size > MAX_TEXT_BYTES:
-        raise ValueError(
-            f"{path} holds {size / 1e9:,.1f} GB, and a text file may hold "
-            f"{MAX_TEXT_BYTES / 1e9:g} GB: save it as Parquet, or as .npy, which has no limit"
-        )
-    require_memory(5 * size, f"reading {path}")
-    data = Path(path).read_bytes()
+    data = _read_bytes(path)
     if encoding:
         try:
             return data.decode(encoding).removeprefix("\ufeff")
@@ -37,6 +33,30 @@ def read_text(path: PathLike, encoding: str | None = None) -> str:
             "save it as CSV, or give --encoding"
         )
     return str(best).removeprefix("\ufeff")
+
+
+def _read_bytes(path: PathLike) -> bytes:
+    _require_room(path, Path(path).stat().st_size)
+    if Path(path).suffix.lower() != ".gz":
+        return Path(path).read_bytes()
+    pieces: list[bytes] = []
+    try:
+        with gzip.open(path) as file:
+            while piece := file.read(PIECE_BYTES):  # its header may understate its size
+                pieces.append(piece)
+                _require_room(path, file.tell())
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise ValueError(f"{path} is not a usable gzip file: {error}") from error
+    return b"".join(pieces)
+
+
+def _require_room(path: PathLike, size: int) -> None:
+    if size > MAX_TEXT_BYTES:
+        raise ValueError(
+            f"{path} holds more than the {MAX_TEXT_BYTES / 1e9:g} GB that a text file may: "
+            "save it as Parquet, or as .npy, which has no limit"
+        )
+    require_memory(5 * size, f"reading {path}")
 
 
 def read_lines(path: PathLike, encoding: str | None = None) -> list[str]:
