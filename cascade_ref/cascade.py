@@ -277,9 +277,10 @@ class Cascade:
 
     def _scored(self, pipeline: Pipeline, X: Any, y: Any) -> tuple[Rows, Rows]:
         """The features and targets of rows that a settled pipeline is to learn from or score."""
-        backend, readout = self._choice.get(), pipeline.readout.config
+        backend, readout = self._choice.get(), pipeline.readout
         if pipeline.coder:
-            labelled = Labelled.of(X, y, backend, readout.task)
+            classes = readout.classes if readout.trained else None
+            labelled = Labelled.of(X, y, backend, readout.config.task, classes)
             X, y = labelled.frame, labelled.y
         rows = pipeline.rows(X, backend)
         return pipeline.features(rows), as_targets(y, rows)
@@ -295,7 +296,7 @@ class Cascade:
             named = classes is not None or given.readout.class_weights is not None
             task = given.readout.task or ("classification" if named else None)
             is_open = self._loaded and task == "classification" and not named
-            labelled = Labelled.of(X, y, self._choice.get(), None if is_open else task)
+            labelled = Labelled.of(X, y, self._choice.get(), None if is_open else task, classes)
             X, y, task = labelled.frame, labelled.y, labelled.task or task
         rows, coder = self._training_rows(X)
         y = as_targets(y, rows)

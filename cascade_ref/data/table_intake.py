@@ -31,12 +31,14 @@ class Labelled:
     known: np.ndarray | None = None  # a boolean for each row that was given; None if all are kept
 
     @classmethod
-    def of(cls, X: Any, y: Any, backend: Backend, task: Task | None) -> "Labelled":
+    def of(
+        cls, X: Any, y: Any, backend: Backend, task: Task | None, classes: Any = None
+    ) -> "Labelled":
         frame = as_table(X, backend)
         given = as_targets(y, unread_rows(frame, backend))
-        if given.distributed:
+        if given.distributed or isinstance(y, Rows):
             return cls(frame, given, task)
-        targets = read_targets(target_frame(given.source, is_categorical(y)), task)
+        targets = read_targets(target_frame(given.source, is_categorical(y)), task, classes)
         if not targets.known.any():
             raise ValueError("y has no values: every row's target is missing (NaN)")
         found = targets_alone(targets.y.reshape(-1, *given.source.shape[1:]))

@@ -59,6 +59,12 @@ def test_rows_with_no_target_are_counted_and_left_out(labels, gap):
     )
 
 
+def test_a_class_spelt_like_a_gap_stays_one_in_every_batch():
+    y = np.where(X.a > 0, "NA", "EU")
+    model = small().fit(X, y)
+    assert model.score(X[y == "NA"], ["NA"] * (y == "NA").sum()) > 0.9
+
+
 def test_a_loaded_classifier_does_not_take_fractions_for_classes(tmp_path):
     small().fit(X, X.a > 0).save(tmp_path / "m.npz")
     Cascade.load(tmp_path / "m.npz").fit(X, Y).save(tmp_path / "m.npz")

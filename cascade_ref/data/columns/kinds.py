@@ -78,7 +78,7 @@ class Number:
         units = Counter(amount[1] for amount in map(split_amount, texts.distinct) if amount)
         del units[""]
         try:
-            decimal = decimal or find_decimal(texts.distinct)
+            decimal = decimal or find_decimal(texts.distinct) or "."
         except AmbiguousError as error:
             raise BadCell(texts.row_of(error.cell), str(error), "number", "decimal-comma") from None
         return cls(unit=max(units, key=units.__getitem__, default=""), decimal=decimal)

@@ -98,10 +98,10 @@ def singular(unit: str) -> str:
     return unit.casefold().removesuffix("s") if len(unit) > 2 else unit
 
 
-def find_decimal(cells: Iterable[str], *, doubt_points: bool = False) -> str:
+def find_decimal(cells: Iterable[str], *, doubt_points: bool = False) -> str | None:
     """The decimal mark, from the first cells that are numbers under one mark alone.
 
-    If there are none, 1,234 raises AmbiguousError, and so does 1.234 if `doubt_points`.
+    If there are none, it is None; but 1,234 raises AmbiguousError, as does 1.234 if `doubt_points`.
     """
     doubtful: list[str] = []
 
@@ -123,4 +123,4 @@ def find_decimal(cells: Iterable[str], *, doubt_points: bool = False) -> str:
         return counts.most_common(1)[0][0]
     if doubtful:
         raise AmbiguousError(doubtful[0], "could have a decimal mark or a thousands separator")
-    return "."
+    return None

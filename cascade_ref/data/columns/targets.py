@@ -3,11 +3,12 @@
 import re
 from collections.abc import Mapping, Sized
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ...spec.head import Task
-from .cells import Texts
+from .cells import Texts, spell
 from .coder import read_numbers
 from .frames import Frame
 from .guess import are_amounts, are_booleans
@@ -26,8 +27,8 @@ class Targets:
     task: Task | None  # None for plain numbers, which `guess_task` judges
 
 
-def read_targets(frame: Frame, task: Task | None) -> Targets:
-    """`task` is the user's, if they gave one."""
+def read_targets(frame: Frame, task: Task | None, classes: Any = None) -> Targets:
+    """`task` and `classes` are given if the user, or an earlier fit, has settled them."""
     if frame.width > 1:
         return _of_numbers(read_numbers(frame), task or "regression")
     cells = frame.cells(0)
@@ -49,7 +50,7 @@ def read_targets(frame: Frame, task: Task | None) -> Targets:
         texts = Texts.of(cells)
         known = np.array(list(map(bool, texts.distinct)))[texts.index]
         return Targets(np.array(cells[known].tolist()), known, task)
-    return _of_text(frame, cells, task)
+    return _of_text(frame, cells, task, classes)
 
 
 def _of_numbers(values: np.ndarray, task: Task | None) -> Targets:
@@ -68,7 +69,7 @@ def _are_mostly_new(distinct: Sized, cells: Sized) -> bool:
     return len(distinct) > max(FEW_LEVELS, len(cells) // 2)
 
 
-def _of_text(frame: Frame, cells: np.ndarray, task: Task | None) -> Targets:
+def _of_text(frame: Frame, cells: np.ndarray, task: Task | None, classes: Any) -> Targets:
     texts = Texts.of(cells)
     counts = texts.counts()
     filled = {text: n for text, n in counts.items() if not is_gap(text)}
@@ -82,7 +83,9 @@ def _of_text(frame: Frame, cells: np.ndarray, task: Task | None) -> Targets:
             f"different texts in {len(cells)} rows, such as {next(iter(filled))[:40]!r}: "
             "make them numbers, or if they are classes give --task classification"
         )
-    if frame.columns[0] in frame.categorical:
+    if classes is not None:
+        labels = {*filled, *map(spell, classes)}
+    elif frame.columns[0] in frame.categorical:
         labels = counts.keys() - {""}
     elif numeric or are_booleans(filled):
         labels = set(filled)

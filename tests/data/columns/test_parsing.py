@@ -40,7 +40,7 @@ def test_amounts_and_words():
 
 def test_the_decimal_mark_comes_from_cells_that_show_it():
     assert find_decimal(["1,234", "0,5 kg"]) == ","
-    assert find_decimal(["$1,234"]) == find_decimal(["1.234"]) == "."
+    assert find_decimal(["$1,234"]) is find_decimal(["1.234"]) is None
     with pytest.raises(AmbiguousError, match="'1,234'"):
         find_decimal(["7", "1,234"])
 

@@ -100,7 +100,7 @@ def _held_out(training: Training, model: Cascade) -> dict[str, Any] | None:
         "split": "time" if time_order else "random",
         "grouped": len(np.unique(groups)) < count,
         "stages": arms["cascade"].stages.config.stages,
-        **{name: arm.score(test.rows, test.y) for name, arm in arms.items()},
+        **{name: arm.score(test.rows, test.targets) for name, arm in arms.items()},
     }
 
 

@@ -8,6 +8,8 @@ import numpy as np
 
 from cascade_ref import Cascade, ReadoutConfig
 from cascade_ref.data.columns import Frame, is_gap
+from cascade_ref.data.intake import targets_alone
+from cascade_ref.data.rows import Rows
 from cascade_ref.data.table_intake import guess_table_task
 from cascade_ref.spec.head import Task
 
@@ -53,6 +55,11 @@ class Training:
         weights = _weights(table, weight, known) if weight else None
         return cls(args, recipe, rows, kinds, targets.y, task, groups, weights, all_rows)
 
+    @property
+    def targets(self) -> Rows:
+        """In this form the library takes them as they are, and looks for no more gaps."""
+        return targets_alone(self.y)
+
     def part(self, index: np.ndarray) -> "Training":
         groups, weights = (None if a is None else a[index] for a in (self.groups, self.weights))
         return replace(
@@ -64,7 +71,7 @@ class Training:
         model = self.recipe.model(self.args, self.kinds, readout, **settings)
         epochs = self.recipe.readout.get("epochs", ReadoutConfig().epochs)
         with progress_bar(label) as progress, epoch_bar(label, epochs) as callback:
-            return model.fit(self.rows, self.y, progress=progress, callback=callback)
+            return model.fit(self.rows, self.targets, progress=progress, callback=callback)
 
 
 def load_stages(args: argparse.Namespace) -> tuple[Cascade, Frame]:

@@ -1,5 +1,6 @@
 """A table whose cells are text."""
 
+import contextlib
 import itertools
 import sys
 from collections.abc import Iterator, Sequence
@@ -72,13 +73,13 @@ class TextTable(Table):
     def frame(self, columns: Sequence[int]) -> Frame:
         """Columns of nothing but numbers and gaps are parsed now. The others stay text."""
         require_memory(8 * len(self) * len(columns), f"the cells of {self.path}")
-        decimal = self.decimal or self._find_decimal(columns)
+        self.decimal = self.decimal or self._find_decimal(columns)
         values = np.empty((len(self), len(columns)))
         numeric = dict(enumerate(columns))
         for part, block in self._blocks():
             for k, j in list(numeric.items()):
                 cells = block[j :: self.columns.width]
-                values[part, k] = parsed = parse_numbers(cells, decimal)
+                values[part, k] = parsed = parse_numbers(cells, self.decimal or ".")
                 unread = {cells[i].strip() for i in np.flatnonzero(np.isnan(parsed)).tolist()}
                 # Two spellings of a gap, such as NA and None, may be categories.
                 if len(unread) > 1 or not all(map(is_gap, unread)):
@@ -146,21 +147,24 @@ class TextTable(Table):
             else:
                 yield part, [cell for i in range(start, part.stop) for cell in self.cells(i)]
 
-    def _find_decimal(self, columns: Sequence[int]) -> str:
-        # Among semicolons 1.234 is often a thousand and more. Elsewhere only a comma raises doubt.
-        doubt_points = self.separator == ";"
+    def _find_decimal(self, columns: Sequence[int]) -> str | None:
+        """From these columns, or if they leave it in doubt, from the whole file."""
         sign_of_comma = '"' if self.separator == "," else ","
-        if not doubt_points and not any(sign_of_comma in row for row in self._rows):
+        if self.separator != ";" and not any(sign_of_comma in row for row in self._rows):
             return "."
-        rows = map(self.cells, range(len(self)))
         try:
-            cells = (row[j] for row in rows for j in columns)
-            self.decimal = find_decimal(cells, doubt_points=doubt_points)
+            return self._vote(columns)
         except AmbiguousError as error:
-            row, j = next(
-                (i, j) for i in range(len(self)) for j in columns if self.cells(i)[j] == error.cell
-            )
+            with contextlib.suppress(AmbiguousError):
+                return self._vote(range(self.columns.width))
+            places = ((i, j) for i in range(len(self)) for j in columns)
+            row, j = next((i, j) for i, j in places if self.cells(i)[j] == error.cell)
             raise ValueError(
                 f"{self.place(row, j)}: {error}: give --decimal point or --decimal comma"
             ) from None
-        return self.decimal
+
+    def _vote(self, columns: Sequence[int]) -> str | None:
+        rows = map(self.cells, range(len(self)))
+        # Among semicolons 1.234 is often a thousand and more. Elsewhere only a comma raises doubt.
+        cells = (row[j] for row in rows for j in columns)
+        return find_decimal(cells, doubt_points=self.separator == ";")
