@@ -6,11 +6,14 @@ import numpy as np
 
 from cascade_ref.backends import Backend, Kernels, Memory, Scheduler
 
-from . import conv, head, head_step, optimiser, orbit, pool, transit
+from . import calibration, conv, head, head_step, optimiser, orbit, pool, transit, twister
 from .jit import empty
 from .vectors import LANES
 
 KERNELS = Kernels(
+    words=twister.first_words,
+    epoch_order=twister.epoch_order,
+    power_iteration=calibration.power_iteration,
     transit=transit.transit,
     orbit=orbit.orbit,
     run=orbit.run,

@@ -49,7 +49,7 @@ def conv_backward(
 def _tap(dim: int, field: Pointer, unit: Int, j: int, width: int) -> Vector:
     """Tap j < dim is a neighbour, tap dim the vertex itself, and tap dim + 1 the bias's 1."""
     if j < dim:
-        return Layout(dim, dimension(width)).neighbour(field, unit, j, width)
+        return Layout(dim, dimension(width)).neighbour(field, unit, j)
     return field.load(unit * width, width) if j == dim else constant(1, width)
 
 

@@ -5,8 +5,7 @@ import math
 import numpy as np
 
 from .jit import REGISTER, empty, kernel, matrix, scratch
-from .layout import into_lanes
-from .vectors import LANES, Index, Pointer, Sum, constant, loop, tiles
+from .vectors import LANES, Index, Pointer, Sum, Vector, constant, loop, tiles
 
 # Tiles that nearly fill the registers: (outputs, vectors of samples), and (outputs, samples).
 LANE_TILE, DOT_TILE = ((8, 3), (6, 4)) if REGISTER == 16 else ((6, 1), (6, 2))
@@ -36,7 +35,7 @@ def _in_lanes(
     offsets = range(0, LANE_TILE[1] * LANES, LANES)
     for first in loop(0, count, offsets.stop):
         for i in offsets:
-            into_lanes(x.row(first + i), lanes + size * i, size)
+            _into_lanes(x.row(first + i), lanes + size * i, size)
         for run in tiles(outputs, LANE_TILE[0]):
             totals = [[Sum(constant(0)) for _ in offsets] for _ in run]
             for f in loop(size):
@@ -66,3 +65,25 @@ def _dots(
                 for o, sums in zip(run, totals, strict=True):
                     for i, total in enumerate(sums):
                         y.row(first + i).store(o, total.value.total())
+
+
+def _into_lanes(rows: Pointer, target: Pointer, size: Index) -> None:
+    """Transpose 16 rows of `size` values, a multiple of 8, into `size` vectors."""
+    for v in loop(0, size, 8):
+        for half in (0, 8):
+            block = _transposed([rows.row(half + i).load(v, 8) for i in range(8)])
+            for i, vector in enumerate(block):
+                target.store((v + i) * LANES + half, vector)
+
+
+def _transposed(block: list[Vector]) -> list[Vector]:
+    """Transpose 8 × 8 by swapping one bit of the row with the same bit of the lane, thrice."""
+    for bit in (1, 2, 4):
+        block = [
+            block[i & ~bit].lanes(
+                ((lane & ~bit | i & bit) + (8 if lane & bit else 0) for lane in range(8)),
+                block[i | bit],
+            )
+            for i in range(8)
+        ]
+    return block

@@ -6,24 +6,23 @@ import inspect
 import math
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-import numba
 import numpy as np
 from numba.core import types
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
+from .cache import machine_code
 from .vectors import BUILDER, INT64, Index, Pointer
 
 # A kernel's arrays are float32 matrices whose rows are contiguous. The type is read-only just
 # so that it accepts read-only arrays too.
 _TYPES = {Pointer: types.Array(types.float32, 2, "A", readonly=True), Index: types.int64}
 _WRITERS: dict[str, Callable[..., None]] = {}
-# The floats in one register. AVX-512 also has twice as many registers.
-REGISTER = 16 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 8
+AVX512 = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
+REGISTER = 16 if AVX512 else 8  # floats in one. AVX-512 also has 32 registers, where AVX2 has 16.
 
 # Numba would notice a change in this file alone, so the whole package goes into every name.
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
@@ -39,9 +38,7 @@ def kernel(write: Callable[..., None]) -> Callable[..., Callable[..., None]]:
         digest = hashlib.sha256(_SOURCES + repr(shape).encode()).hexdigest()[:16]
         name = f"{write.__name__}_{digest}"
         _WRITERS[name] = functools.partial(write, **shape)
-        # On the main thread, a Ctrl-C that lands in one of LLVM's callbacks would be swallowed.
-        with ThreadPoolExecutor(1) as aside:
-            return aside.submit(_compile, name, types.void(types.Tuple(signature))).result()
+        return _compile(name, types.void(types.Tuple(signature)))
 
     return compiled
 
@@ -51,11 +48,7 @@ def _compile(name: str, signature: Any) -> Callable[..., None]:
         _body(name, arguments)  # type: ignore[call-arg]
 
     entry.__qualname__ = name  # a cache file of its own, so that processes cannot race for one
-    try:
-        dispatcher = numba.njit([signature], nogil=True, cache=True)(entry)
-    except (RuntimeError, OSError):  # there is no folder that Numba can write its cache to
-        dispatcher = numba.njit([signature], nogil=True)(entry)
-    return dispatcher.get_overload(signature)  # skips the typing of every call's arguments
+    return machine_code(entry, signature)
 
 
 @intrinsic(prefer_literal=True)

@@ -1,29 +1,45 @@
-"""What the 16 lanes hold in the frozen stages: 16 samples, or 16 vertices of one sample.
+"""What the lanes hold in the frozen stages: a few vertices of each of a few samples.
 
-Both layouts do the same arithmetic in the same order, so a sample's features have the same bits
+Every layout does the same arithmetic in the same order, so a sample's features have the same bits
 whichever it goes through, alone or in a batch.
 """
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from typing import TypeAlias
 
 import numpy as np
 
 from cascade_ref.spec.stages import FieldMap
 
-from .jit import empty, matrix, scratch
-from .vectors import LANES, Index, Int, Pointer, Vector, loop
+from .jit import REGISTER, empty, matrix, scratch
+from .vectors import Index, Int, Pointer, Vector, loop
 
-FEW = 8  # up to this many samples are quicker one by one than in a part-filled vector
+FEW = 8  # up to this many samples are quicker one by one than in a part-filled group
+# A stage in one layout: its kernel, the size of its scratch memory, and its other arguments.
+Prepared: TypeAlias = tuple[Callable[..., None], int, list[np.ndarray | int]]
 
 
 @dataclass(frozen=True)
 class Layout:
-    """A field is `units` vectors. The low `inner` bits of a vertex pick a lane: 0 or 4 of them."""
+    """A field is `units` vectors, and each has a run of 2^inner vertices from every sample.
+
+    More samples share each load of a weight. Longer runs keep a field smaller, and so in cache.
+    """
 
     dim: int
     inner: int
+    samples: int = 1
+
+    @property
+    def run(self) -> int:
+        return 1 << self.inner
+
+    @property
+    def width(self) -> int:
+        """The lanes of a vector, which may span several registers."""
+        return self.samples * self.run
 
     @property
     def units(self) -> int:
@@ -32,103 +48,85 @@ class Layout:
     @property
     def floats(self) -> int:
         """The size of one field in scratch memory."""
-        return self.units * LANES
+        return self.units * self.width
+
+    def filling(self, registers: int) -> int:
+        """How many units fill that many registers, but at least one."""
+        return min(self.units, max(1, registers * REGISTER // self.width))
+
+    def load(self, field: Pointer, unit: Int) -> Vector:
+        return field.load(unit * self.width, self.width)
+
+    def store(self, field: Pointer, unit: Int, vector: Vector) -> None:
+        field.store(unit * self.width, vector)
 
     def across(self, vector: Vector, j: int) -> Vector:
         """Flip bit j of each lane's vertex, if that bit picks a lane."""
-        return (
-            vector.lanes(lane ^ (1 << j) for lane in range(vector.width))
-            if j < self.inner
-            else vector
-        )
+        if j >= self.inner:
+            return vector
+        return vector.lanes(lane ^ (1 << j) for lane in range(self.width))
 
-    def neighbour(self, field: Pointer, unit: Int, j: int, width: int = LANES) -> Vector:
+    def neighbour(self, field: Pointer, unit: Int, j: int) -> Vector:
         """field[v_j] for the vertices of a unit."""
-        other = (unit * width) ^ ((1 << j >> self.inner) * width)
-        return self.across(field.load(other, width), j)
+        other = (unit * self.width) ^ ((1 << j >> self.inner) * self.width)
+        return self.across(field.load(other, self.width), j)
 
     def weight(self, table: Pointer, i: Int) -> Vector:
         """Entry i of an arranged table, for each lane's vertex."""
-        return table.load(i * LANES) if self.inner else table.splat(i)
+        return table.load(i * self.run, self.run).lanes([*range(self.run)] * self.samples)
 
     def entries(self, table: Pointer, count: Int) -> Pointer:
         """The table from entry `count` on."""
-        return table + count * (1 << self.inner)
+        return table + count * self.run
 
     def arrange(self, table: np.ndarray) -> np.ndarray:
         """Lay out an (N, entries) table for `weight`, unit by unit."""
-        arranged = empty(self.units, table.shape[1], 1 << self.inner)
+        arranged = empty(self.units, table.shape[1], self.run)
         arranged[...] = table.reshape(self.units, -1, table.shape[1]).transpose(0, 2, 1)
         return matrix(arranged)
 
     def groups(self, count: Index) -> Iterator[Index]:
         """The first row of each group of samples that share the lanes."""
-        return loop(0, count, 1 if self.inner else LANES)
+        return loop(0, count, self.samples)
 
     def read(self, rows: Pointer, field: Pointer) -> None:
         """Bring a group of samples from their rows into a field."""
-        if self.inner:
-            return _copy(rows, field, self.floats)
-        return into_lanes(rows, field, self.units)
+        for u in loop(self.units):
+            for s in range(self.samples):
+                field.store(u * self.width + s * self.run, rows.row(s).load(u * self.run, self.run))
 
     def write(self, field: Pointer, rows: Pointer) -> None:
-        if self.inner:
-            return _copy(field, rows, self.floats)
-        for v in loop(0, self.units, 8):
-            for half in (0, 8):
-                block = _transposed([field.load((v + i) * LANES + half, 8) for i in range(8)])
-                for i, vector in enumerate(block):
-                    rows.row(half + i).store(v, vector)
-        return None
+        for u in loop(self.units):
+            for s in range(self.samples):
+                rows.row(s).store(u * self.run, field.load(u * self.width + s * self.run, self.run))
 
 
-def into_lanes(rows: Pointer, target: Pointer, size: Int) -> None:
-    """Transpose 16 rows of `size` values, a multiple of 8, into `size` vectors."""
-    for v in loop(0, size, 8):
-        for half in (0, 8):
-            block = _transposed([rows.row(half + i).load(v, 8) for i in range(8)])
-            for i, vector in enumerate(block):
-                target.store((v + i) * LANES + half, vector)
+def alone(dim: int) -> Layout:
+    """The layout of a sample that is left over from the groups."""
+    return Layout(dim, inner=4)
 
 
-def _copy(source: Pointer, target: Pointer, floats: int) -> None:
-    for i in loop(0, floats, LANES):
-        target.store(i, source.load(i))
+def field_map(grouped: Layout, prepare: Callable[[Layout], Prepared]) -> FieldMap:
+    """The map of a stage. Whole groups take the given layout, and the rest go one by one."""
+    group, size = grouped.samples, 1 << grouped.dim
+    for_groups = cache(lambda: prepare(grouped))
+    for_one = cache(lambda: prepare(alone(grouped.dim)))
 
-
-def _transposed(block: list[Vector]) -> list[Vector]:
-    """Transpose 8 × 8 by swapping one bit of the row with the same bit of the lane, thrice."""
-    for bit in (1, 2, 4):
-        block = [
-            block[i & ~bit].lanes(
-                ((lane & ~bit | i & bit) + 8 * bool(lane & bit) for lane in range(8)),
-                block[i | bit],
-            )
-            for i in range(8)
-        ]
-    return block
-
-
-def field_map(
-    dim: int, prepare: Callable[[Layout], tuple[Callable[..., None], int, list[np.ndarray | int]]]
-) -> FieldMap:
-    """The map of a stage, given `prepare(layout) = (kernel, scratch size, its other arguments)`."""
-    prepared = cache(lambda inner: prepare(Layout(dim, inner)))
-
-    def run(inner: int, fields: np.ndarray, out: np.ndarray) -> None:
-        kernel, size, constants = prepared(inner)
-        kernel((fields, out, len(fields), scratch(size), *constants))
+    def run(prepared: Prepared, fields: np.ndarray, out: np.ndarray) -> None:
+        kernel, floats, constants = prepared
+        kernel((fields, out, len(fields), scratch(floats), *constants))
 
     def apply(fields: np.ndarray) -> np.ndarray:
         count = len(fields)
-        if count % LANES > FEW:
-            fields = np.concatenate([fields, np.zeros((-count % LANES, 1 << dim), np.float32)])
-        fields, out = matrix(fields), np.empty((len(fields), 1 << dim), np.float32)
-        whole = len(fields) // LANES * LANES
+        if count % group > FEW:
+            padding = np.zeros((-count % group, size), np.float32)
+            return apply(np.concatenate([fields, padding]))[:count]
+        fields, out = matrix(fields), np.empty((count, size), np.float32)
+        whole = count - count % group
         if whole:
-            run(0, fields[:whole], out[:whole])
+            run(for_groups(), fields[:whole], out)
         if whole < count:
-            run(4, fields[whole:], out[whole:])
-        return out[:count]
+            run(for_one(), fields[whole:], out[whole:])
+        return out
 
     return apply

@@ -9,13 +9,15 @@ from cascade_ref.backends.tuned.reservoir import Run, pending_shares
 from cascade_ref.spec.reservoir import Reservoir
 from cascade_ref.spec.stages import FieldMap
 
-from .jit import empty, kernel, scratch
-from .layout import Layout, field_map
+from .jit import AVX512, empty, kernel, scratch
+from .layout import Layout, Prepared, alone, field_map
 from .tanh import tanh
-from .vectors import LANES, Index, Int, Pointer, constant, loop, tiles
+from .vectors import LANES, Index, Int, Pointer, constant, loop, tiles, when
 
-AGES = 5  # sums held in registers at once: ten of AVX2's sixteen
-BLOCK = 32  # units whose sums are made before their tanh, which is quicker in a loop of its own
+SAMPLES, INNER = (16, 2) if AVX512 else (8, 1)  # the layout of a batch: the quickest of those tried
+AGES = 5  # sums held at once: 20 of AVX-512's 32 registers, or 10 of AVX2's 16
+BLOCK = 16  # registers of sums made before their tanh, which is quicker in a loop of its own
+TOGETHER = 4  # registers whose tanh is interleaved
 
 
 def orbit(reservoir: Reservoir) -> FieldMap:
@@ -28,12 +30,12 @@ def orbit(reservoir: Reservoir) -> FieldMap:
     )
     leaky = bool(np.float32(reservoir.leak_rate) != 1)
 
-    def prepare(layout: Layout) -> Any:
+    def prepare(layout: Layout) -> Prepared:
         compiled = _orbit(layout=layout, depth=depth, leaky=leaky)
-        constants = [*_tables(reservoir, layout), layout.arrange(start), reservoir.passes]
-        return compiled, _scratch_size(layout, depth), constants
+        tables = [*_tables(reservoir, layout), layout.arrange(start)]
+        return compiled, _scratch_size(layout, depth), [*tables, reservoir.passes]
 
-    return field_map(dim, prepare)
+    return field_map(Layout(dim, INNER, SAMPLES), prepare)
 
 
 def run(reservoir: Reservoir) -> Run:
@@ -41,8 +43,8 @@ def run(reservoir: Reservoir) -> Run:
     size, depth, dim = reservoir.recurrent.shape
 
     @cache
-    def prepared(inner: int) -> Any:
-        layout = Layout(dim, inner)
+    def prepared(grouped: bool) -> Any:
+        layout = Layout(dim, INNER, SAMPLES) if grouped else alone(dim)
         compiled = _run(layout=layout, depth=depth)
         return compiled, _scratch_size(layout, depth), _tables(reservoir, layout)
 
@@ -51,10 +53,10 @@ def run(reservoir: Reservoir) -> Run:
         drives = np.ascontiguousarray(drives, np.float32).reshape(steps * count, size)
         carry = np.array(carry, np.float32, order="C").reshape(count, depth * size)
         states = empty(steps * count, size)
-        whole = count // LANES * LANES  # the series that fill the lanes; the rest go one by one
-        for inner, low, high in ((0, 0, whole), (4, whole, count)):
+        whole = count - count % SAMPLES  # the series that fill groups; the rest go one by one
+        for grouped, low, high in ((True, 0, whole), (False, whole, count)):
             if low < high:
-                compiled, floats, tables = prepared(inner)
+                compiled, floats, tables = prepared(grouped)
                 arrays = drives[low:], states[low:], carry[low:]
                 compiled((*arrays, high - low, count, steps, scratch(floats), *tables))
         return states.reshape(steps, count, size), carry.reshape(count, depth, size)
@@ -104,17 +106,17 @@ class _Step:
 
     def pending(self, u: Index, ahead: Int = 0) -> Pointer:
         """What the older states add to unit u's sum, `ahead` steps after the next."""
-        return self._pending + (u * (self.depth - 1) + ahead) * LANES
+        return self._pending + (u * (self.depth - 1) + ahead) * self.layout.width
 
-    def take(self, c: Index, drive: Pointer, shift: Int = 0) -> None:
+    def take(self, c: Index, shift: Int = 0) -> None:
         """Step c, with unit u driven from unit u ^ shift."""
         layout, depth = self.layout, self.depth
         old, new = self.state(c), self.state(c + 1)
-        block = min(BLOCK, layout.units)
+        block = layout.filling(BLOCK)
         for low in loop(0, layout.units, block):
             for u in loop(low, low + block):
                 own = layout.entries(self.weights, u * ((depth + 1) * layout.dim))
-                _sums(layout, depth, u, own, drive, u ^ shift, old, new, self.pending(u))
+                _sums(layout, depth, u, own, self.drive, u ^ shift, old, new, self.pending(u))
             _activate(layout, low, block, old, new, self.bias, self.mix)
 
 
@@ -138,11 +140,12 @@ def _orbit(
     for first in layout.groups(count):
         layout.read(drives.row(first), step.drive)
         for u in loop(layout.units):
-            step.state(0).store(u * LANES, layout.weight(start, u * depth))
+            layout.store(step.state(0), u, layout.weight(start, u * depth))
             for ahead in loop(depth - 1):
                 step.pending(u, ahead).store(0, layout.weight(start, u * depth + ahead + 1))
         for c in loop(passes):
-            step.take(c, *_register(layout, step.drive, step.spare, c))
+            step.take(c, (c >> layout.inner) & (layout.units - 1))
+            _move_lanes(layout, step.drive, c)
         layout.write(step.state(passes), out.row(first))
 
 
@@ -172,28 +175,25 @@ def _run(
         for ahead in loop(depth - 1):
             layout.read(carry.row(first) + (ahead + 1) * (1 << layout.dim), step.spare)
             for u in loop(layout.units):
-                step.pending(u, ahead).store(0, step.spare.load(u * LANES))
+                step.pending(u, ahead).store(0, layout.load(step.spare, u))
         for t in loop(steps):
             layout.read(drives.row(t * stride + first), step.drive)
-            step.take(t, step.drive)
+            step.take(t)
             layout.write(step.state(t + 1), out.row(t * stride + first))
         layout.write(step.state(steps), carry.row(first))
         for ahead in loop(depth - 1):
             for u in loop(layout.units):
-                step.spare.store(u * LANES, step.pending(u, ahead).load())
+                layout.store(step.spare, u, layout.load(step.pending(u), ahead))
             layout.write(step.spare, carry.row(first) + (ahead + 1) * (1 << layout.dim))
 
 
-def _register(layout: Layout, drive: Pointer, moved: Pointer, c: Index) -> tuple[Pointer, Index]:
-    """The drive with the lane bits of pass c applied, and the rest of c as a mask on units."""
-    if not layout.inner:
-        return drive, c & (layout.units - 1)
-    for u in loop(layout.units):
-        value = drive.load(u * LANES)
-        for j in range(layout.inner):
-            value = value.when(c & (1 << j), layout.across(value, j))
-        moved.store(u * LANES, value)
-    return moved, (c // LANES) & (layout.units - 1)
+def _move_lanes(layout: Layout, drive: Pointer, c: Index) -> None:
+    """Flip those lane bits of the drive's vertices in which passes c and c + 1 differ."""
+    for flipped in ((2 << j) - 1 for j in range(layout.inner)):
+        with when((c ^ (c + 1)) & (layout.run - 1), "==", flipped):
+            for u in loop(layout.units):
+                moved = layout.load(drive, u).lanes(lane ^ flipped for lane in range(layout.width))
+                layout.store(drive, u, moved)
 
 
 def _sums(
@@ -209,7 +209,7 @@ def _sums(
 ) -> None:
     """One unit's s for this pass into `new`, and the last state's share into the later passes."""
     dim = layout.dim
-    driven = constant(0)
+    driven = constant(0, layout.width)
     for j in range(dim):
         driven = layout.weight(weights, j).times_plus(
             layout.neighbour(drive, registered, j), driven
@@ -218,7 +218,7 @@ def _sums(
     def shares(ages: Any) -> list[Any]:
         is_oldest = [isinstance(age, int) and age == depth - 1 for age in ages]
         sums = [
-            constant(0) if oldest else pending.load(age * LANES)
+            constant(0, layout.width) if oldest else layout.load(pending, age)
             for age, oldest in zip(ages, is_oldest, strict=True)
         ]
         for j in range(dim):
@@ -231,13 +231,13 @@ def _sums(
     head = depth if depth <= AGES else min(AGES - 1, depth // 2)
     tail = max(head, depth - AGES)
     now, *later = shares(range(head))
-    new.store(u * LANES, now + driven)
+    layout.store(new, u, now + driven)
     for age, total in enumerate(later):
-        pending.store(age * LANES, total)
+        layout.store(pending, age, total)
 
     def defer(ages: Any) -> None:
         for age, total in zip(ages, shares(ages), strict=True):
-            pending.store((age - 1) * LANES, total)
+            layout.store(pending, age - 1, total)
 
     for run in tiles(tail - head, AGES):
         defer([age + head for age in run])
@@ -255,9 +255,12 @@ def _activate(
     mix: Pointer | None,
 ) -> None:
     """Turn a block of sums into states, in place."""
-    for u in loop(low, low + block, 2):
-        for i, value in enumerate(tanh(new.load(u * LANES), new.load((u + 1) * LANES))):
-            state = value + layout.weight(bias, u + i)
+    together = layout.filling(TOGETHER)
+    for first in loop(low, low + block, together):
+        units = [first + i for i in range(together)]
+        for u, value in zip(units, tanh(*(layout.load(new, u) for u in units)), strict=True):
+            state = value + layout.weight(bias, u)
             if mix:
-                state = state.times_plus(mix.splat(0), mix.splat(1) * old.load((u + i) * LANES))
-            new.store((u + i) * LANES, state)
+                leak, kept = mix.splat(0, layout.width), mix.splat(1, layout.width)
+                state = state.times_plus(leak, kept * layout.load(old, u))
+            layout.store(new, u, state)

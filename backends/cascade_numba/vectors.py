@@ -34,6 +34,10 @@ class Index:
     __and__ = _integer_operation("and_")
     __sub__ = _integer_operation("sub")
     __floordiv__ = _integer_operation("sdiv")
+    __rshift__ = _integer_operation("ashr")
+
+    def __rsub__(self, other: int) -> "Index":
+        return Index(_index(other)) - self
 
 
 Int: TypeAlias = Index | int
@@ -54,6 +58,12 @@ def loop(start: Int, stop: Int | None = None, step: int = 1) -> Iterator[Index]:
     first, last, stride = map(_index, (first, last, step))
     with cgutils.for_range_slice(BUILDER.get(), first, last, stride, intp=INT64) as (i, _):
         yield Index(i)
+
+
+def when(a: Int, test: str, b: Int) -> Any:
+    """`with when(a, "<", b):` is an `if` in the machine code."""
+    build = BUILDER.get()
+    return build.if_then(build.icmp_signed(test, _index(a), _index(b)))
 
 
 def _float_operation(name: str, swapped: bool = False) -> Any:
@@ -89,17 +99,17 @@ class Vector:
     def sqrt(self) -> "Vector":
         return self._call("sqrt")
 
+    def as_float64(self) -> "Vector":
+        return Vector(BUILDER.get().fpext(self.value, ir.VectorType(ir.DoubleType(), self.width)))
+
+    def as_float32(self) -> "Vector":
+        return Vector(BUILDER.get().fptrunc(self.value, ir.VectorType(FLOAT, self.width)))
+
     def choose(self, test: str, other: "Operand", yes: "Operand", no: "Operand") -> "Vector":
         """`yes` in the lanes where `self test other` holds, else `no`."""
         build = BUILDER.get()
         holds = build.fcmp_ordered(test, self.value, self.like(other).value)
         return Vector(build.select(holds, self.like(yes).value, self.like(no).value))
-
-    def when(self, flag: Index, other: "Vector") -> "Vector":
-        """`other` if the flag is not zero, else this."""
-        build = BUILDER.get()
-        is_set = build.icmp_signed("!=", flag.value, INT64(0))
-        return Vector(build.select(is_set, other.value, self.value))
 
     def clip(self, bound: float) -> "Vector":
         """Limit to ±bound. NaN stays NaN."""
@@ -122,7 +132,7 @@ class Vector:
         build, kind = BUILDER.get(), self.value.type
         values = [self.value, *(self.like(other).value for other in others)]
         signature = ir.FunctionType(kind, [kind] * len(values))
-        full_name = f"llvm.{name}.v{self.width}f32"
+        full_name = f"llvm.{name}.v{self.width}{kind.element.intrinsic_name}"
         function = cgutils.get_or_insert_function(build.module, signature, full_name)
         return Vector(build.call(function, values))
 

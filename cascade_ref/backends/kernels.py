@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
 from ..spec.arrays import Array
 from ..spec.calibration import Iteration
 from ..spec.exciter import Exciter
@@ -15,7 +17,7 @@ from .tuned import conv, exciter, optimiser, pool, reservoir, twister
 
 @dataclass(frozen=True)
 class Kernels:
-    """`words` and `power_iteration` work on the host, and the rest in the backend's memory.
+    """The first three work on the host, and the rest in the backend's memory.
 
     `transit` and `orbit` take a stage and return its map of float32 (samples, N) fields, so that
     its weights are laid out once. `head_step` and `update` change weights and moments in place.
@@ -27,6 +29,7 @@ class Kernels:
     """
 
     words: Words = twister.first_words
+    epoch_order: Callable[[int, int], np.ndarray] = twister.epoch_order
     power_iteration: Iteration = reservoir.power_iteration
     transit: Callable[[Exciter], FieldMap] = exciter.transit
     orbit: Callable[[Reservoir], FieldMap] = reservoir.orbit

@@ -104,9 +104,9 @@ assert abs(fast - spec).max() < 1e-5
 """
 
 
-def run_program(**variables):
+def run_program(program=PROGRAM, **variables):
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)} | variables
-    command = [sys.executable, "-c", PROGRAM]
+    command = [sys.executable, "-c", program]
     return subprocess.run(
         command, env=environment, check=True, capture_output=True, text=True
     ).stdout
@@ -134,3 +134,15 @@ def test_it_runs_with_nowhere_to_write(tmp_path):
 def test_it_is_right_without_wide_vectors_or_fused_multiply_add(tmp_path):
     cpu = {"NUMBA_CPU_NAME": "x86-64", "NUMBA_CPU_FEATURES": "+sse2"}
     assert "data saved" in run_program(NUMBA_CACHE_DIR=str(tmp_path), NUMBA_DEBUG_CACHE="1", **cpu)
+
+
+@pytest.mark.parametrize(("suffix", "kept"), [("nbi", 0), ("nbc", 0.5), ("nbc", 1)])
+def test_a_damaged_cache_is_compiled_again(tmp_path, suffix, kept):
+    variables = {"NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_DEBUG_CACHE": "1"}
+    program = "from cascade_numba.twister import *; assert first_words(MT32, 5489, 1) == 3499211612"
+    run_program(program, **variables)
+    (path,) = tmp_path.rglob(f"*.{suffix}")
+    data = path.read_bytes()
+    path.write_bytes((data[:1000] + bytes(1000) + data[2000:])[: int(kept * len(data))])
+    assert "data saved" in run_program(program, **variables)
+    assert "data loaded" in run_program(program, **variables)

@@ -4,6 +4,7 @@ The spec gathers a state's neighbours H times, as it ages. They never change, so
 the next H passes are worked out at once. Those that are not yet due wait in `pending`.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import TypeAlias
@@ -11,7 +12,7 @@ from typing import TypeAlias
 import numpy as np
 
 from ...spec.arrays import Array, array_namespace, to_float32
-from ...spec.calibration import VANISHED, Iterates, length
+from ...spec.calibration import VANISHED, Iterates
 from ...spec.cube import neighbours
 from ...spec.reservoir import Reservoir
 from ...spec.stages import FieldMap
@@ -95,12 +96,14 @@ def _drive_terms(weights: np.ndarray, drives: np.ndarray, passes: int) -> Iterat
 
 
 def power_iteration(recurrent: np.ndarray, line: np.ndarray) -> Iterates:
+    """The length is summed in float64, so that a backend can match its bits in any order."""
+    line = np.ascontiguousarray(line)
     shares, pending = neighbour_sums(recurrent, samples=1), pending_shares(recurrent, line).T
     while True:
         sums = shares(line[0, :, None])[:, :, 0].T
         sums[:-1] += pending
         line, pending = np.concatenate([sums[:1], line[:-1]]), sums[1:]
-        growth = length(line)
+        growth = to_float32(math.sqrt(np.square(line, dtype=np.float64).sum()))
         if growth > VANISHED:
             line, pending = line / growth, pending / growth
         yield growth, line

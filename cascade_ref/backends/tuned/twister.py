@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ...spec import epochs
 from ...spec.twister import MASK31, MT32, Engine, seeded_state
 
 BLOCK_WORDS = 1024  # words that `stream` makes ahead
@@ -11,6 +12,10 @@ BLOCK_WORDS = 1024  # words that `stream` makes ahead
 
 def first_words(engine: Engine, seed: int, count: int) -> np.ndarray:
     return next(_blocks(engine, seed, count))
+
+
+def epoch_order(e: int, count: int) -> np.ndarray:
+    return np.array(epochs.epoch_order(e, count, stream))
 
 
 def stream(engine: Engine, seed: int) -> Iterator[int]:

@@ -59,7 +59,7 @@ class Examples:
         source.collect(out=features)
         return cls(features, targets, np.arange(source.count))
 
-    def subset(self, order: Sequence[int] | slice) -> "Examples":
+    def subset(self, order: Sequence[int] | np.ndarray | slice) -> "Examples":
         return Examples(self.features, self.targets, self.rows[order])
 
     def batches(self, backend: Backend, size: int) -> Iterator[tuple[Array, Array]]:
@@ -91,7 +91,7 @@ def train(
         rate = epochs.cosine_rate(
             e, config.epochs, config.lr_decay_epochs, config.lr_max, config.lr_min_frac
         )
-        order = epochs.epoch_order(e, len(examples.rows), stream)
+        order = backend.kernels.epoch_order(e, len(examples.rows))
         _run_batches(backend, config, network, examples.subset(order), rate)
         epoch = Epoch(e + 1, rate, *_score(backend, config, network, scored))
         _require_sane(epoch.loss, math.inf, rate)
