@@ -1,12 +1,28 @@
 """The kernels, with the memory and the shard sizes that suit them."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from cascade_ref.backends import Backend, Kernels, Memory, Scheduler
+from cascade_ref.spec.layers import Architecture, Parameters
+from cascade_ref.spec.optimiser import Step
+from cascade_ref.spec.step import Batch, Moments
 
-from . import calibration, conv, head, head_step, optimiser, orbit, pool, transit, twister
+from . import (
+    calibration,
+    conv,
+    head,
+    head_step,
+    network,
+    optimiser,
+    orbit,
+    pool,
+    training,
+    transit,
+    twister,
+)
 from .jit import empty
 from .vectors import LANES
 
@@ -56,5 +72,33 @@ class VectorScheduler(Scheduler):
         return outputs, max(512, STEP_VALUES // outputs // LANES * LANES)
 
 
+@dataclass(frozen=True)
+class NumbaBackend(Backend):
+    """A readout that has a plan runs whole in one kernel."""
+
+    def outputs(self, architecture: Architecture, p: Parameters, fields: np.ndarray) -> np.ndarray:
+        plan = network.plan_for(architecture)
+        if plan is None:
+            return super().outputs(architecture, p, fields)
+        rows = self.scheduler.stage_rows(len(fields), plan.widths[0], plan.starts[-1], plan.work)
+        return self.map_rows(partial(network.outputs, plan, p), fields, rows, plan.work)
+
+    def train_steps(
+        self,
+        architecture: Architecture,
+        p: Parameters,
+        moments: Moments,
+        examples: Batch,
+        rows: np.ndarray,
+        size: int,
+        step: Step,
+    ) -> None:
+        plan = network.plan_for(architecture)
+        if plan is None:
+            super().train_steps(architecture, p, moments, examples, rows, size, step)
+        else:
+            training.train_steps(self.scheduler, plan, p, moments, examples, rows, size, step)
+
+
 def create_backend(threads: int) -> Backend:
-    return Backend("numba", KERNELS, AlignedMemory(), VectorScheduler(threads))
+    return NumbaBackend("numba", KERNELS, AlignedMemory(), VectorScheduler(threads))

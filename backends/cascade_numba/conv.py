@@ -1,15 +1,26 @@
 """The conv kernels. The lanes hold vertices, so any batch size fills them."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from cascade_ref.spec.activation import LEAKY_SLOPE, Activation
+from cascade_ref.spec.activation import Activation
 from cascade_ref.spec.cube import dimension
 
-from .jit import empty, kernel, matrix
+from .activation import Store, activating, sloping
+from .jit import AVX512, REGISTER, empty, kernel, matrix
 from .layout import Layout
-from .vectors import LANES, Index, Int, Pointer, Sum, Vector, constant, loop, tiles
+from .product import ROWS, WIDE
+from .vectors import Index, Int, Pointer, Sum, Vector, constant, loop, tiles
 
-CHANNELS = 6  # output channels held in registers at once
+SMALLEST = 8  # vertices in the smallest cube that a conv takes
+CORRELATED = 4 if AVX512 else 2  # output channels in a tile of `correlate`, by ROWS taps
+
+
+class Shape(NamedTuple):
+    dim: int
+    inputs: int
+    outputs: int
 
 
 def conv(
@@ -19,7 +30,7 @@ def conv(
     outputs = len(weights)
     y = empty(count, outputs, size)
     bias = np.zeros(outputs, np.float32) if bias is None else bias
-    compiled = _conv(dim=dimension(size), inputs=inputs, outputs=outputs, activation=activation)
+    compiled = _conv(shape=Shape(dimension(size), inputs, outputs), activation=activation)
     compiled((matrix(x), matrix(weights[None]), matrix(bias[None]), matrix(y), count))
     return y
 
@@ -33,24 +44,16 @@ def conv_backward(
     to_input: bool,
 ) -> tuple[np.ndarray | None, np.ndarray, np.ndarray]:
     count, inputs, size = x.shape
-    outputs, dim = len(weights), dimension(size)
-    at_z = gradient
+    outputs, at_z = len(weights), gradient
     if activation != "none":
         at_z = empty(*y.shape)
         compiled = _slope(activation=activation)
         compiled((matrix(y), matrix(gradient), matrix(at_z), count, outputs * size))
-    sums = np.empty((outputs, inputs, dim + 2), np.float32)
-    compiled = _correlate(dim=dim, inputs=inputs, outputs=outputs)
-    compiled((matrix(x), matrix(at_z), matrix(sums), count))
+    at_weights, at_bias = empty(*weights.shape), empty(1, outputs)
+    compiled = _correlate(shape=Shape(dimension(size), inputs, outputs))
+    compiled((matrix(x), matrix(at_z), matrix(at_weights), at_bias, count))
     at_x = conv(at_z, weights.transpose(1, 0, 2), None, "none") if to_input else None
-    return at_x, sums[:, :, :-1], sums[:, 0, -1]
-
-
-def _tap(dim: int, field: Pointer, unit: Int, j: int, width: int) -> Vector:
-    """Tap j < dim is a neighbour, tap dim the vertex itself, and tap dim + 1 the bias's 1."""
-    if j < dim:
-        return Layout(dim, dimension(width)).neighbour(field, unit, j)
-    return field.load(unit * width, width) if j == dim else constant(1, width)
+    return at_x, at_weights, at_bias[0]
 
 
 @kernel
@@ -61,75 +64,93 @@ def _conv(
     y: Pointer,
     count: Index,
     *,
-    dim: int,
-    inputs: int,
-    outputs: int,
+    shape: Shape,
     activation: Activation,
 ) -> None:
-    size, taps = 1 << dim, dim + 1
-    width = min(LANES, size)
-    for s in loop(count):
-        for channels in tiles(outputs, CHANNELS):
-            for u in loop(size // width):
-                sums = [Sum(bias.splat(o, width)) for o in channels]
-                for i in loop(inputs):
-                    own = weights + (channels[0] * inputs + i) * taps
-                    for j in range(taps):
-                        value = _tap(dim, x.row(s) + i * size, u, j, width)
-                        for n, total in enumerate(sums):
-                            total.add(own.splat(n * inputs * taps + j, width), value)
-                for o, total in zip(channels, sums, strict=True):
-                    y.row(s).store(o * size + u * width, _activate(total.value, activation))
-
-
-def _activate(z: Vector, activation: Activation) -> Vector:
-    if activation == "tanh":
-        square = z * z
-        return (z * (square + 27) / square.times_plus(9, 27)).clip(1)
-    if activation == "none":
-        return z
-    return z.choose("<", 0, z * LEAKY_SLOPE if activation == "leaky_relu" else 0, z)
+    convolve(shape, x, weights, bias, activating(y, activation), count)
 
 
 @kernel
 def _slope(
-    y: Pointer,
-    gradient: Pointer,
-    at_z: Pointer,
-    count: Index,
-    size: Index,
-    *,
-    activation: Activation,
+    y: Pointer, at_y: Pointer, at_z: Pointer, count: Index, size: Index, *, activation: Activation
 ) -> None:
     for s in loop(count):
-        for v in loop(0, size, 8):  # the smallest cube that a conv takes
-            out, g = y.row(s).load(v, 8), gradient.row(s).load(v, 8)
-            if activation == "tanh":
-                g = g * (1 - out * out)
-            else:
-                g = out.choose(">", 0, g, g * LEAKY_SLOPE if activation == "leaky_relu" else 0)
-            at_z.row(s).store(v, g)
+        for v in loop(0, size, SMALLEST):
+            sloping(y, at_z, activation)(s, v, at_y.row(s).load(v, SMALLEST))
 
 
 @kernel
 def _correlate(
-    x: Pointer, at_z: Pointer, sums: Pointer, count: Index, *, dim: int, inputs: int, outputs: int
+    x: Pointer, at_z: Pointer, at_weights: Pointer, at_bias: Pointer, count: Index, *, shape: Shape
 ) -> None:
-    """sums[o, i, j] = Σ over samples and vertices of at_z[o, v] · tap j of x[i]."""
-    size, taps, width = 1 << dim, dim + 2, 8
-    run = -(-taps // -(-taps // 6))  # tiles of two outputs by up to six taps
-    for channels in tiles(outputs, 2):
+    correlate(shape, x, at_z, at_weights, at_bias, count)
+
+
+def convolve(
+    shape: Shape,
+    x: Pointer,
+    weights: Pointer,
+    bias: Pointer | None,
+    store: Store,
+    count: Index,
+    backward: bool = False,
+) -> None:
+    """Going `backward`, x has the outputs' channels and the result has the inputs'."""
+    dim, inputs, outputs = shape
+    size, taps = 1 << dim, dim + 1
+    next_output, next_input = inputs * taps, taps  # in the weights
+    if backward:
+        inputs, outputs, next_output, next_input = outputs, inputs, next_input, next_output
+    layout = Layout(dim, min(dim, dimension(WIDE)))
+    width = layout.width
+    for s in loop(count):
+        for channels in tiles(outputs, ROWS):
+            for u in loop(layout.units):
+                sums = [Sum(bias.splat(o, width) if bias else constant(0, width)) for o in channels]
+                for i in loop(inputs):
+                    own = weights + channels[0] * next_output + i * next_input
+                    for j in range(taps):
+                        value = _tap(layout, x.row(s) + i * size, u, j)
+                        for n, total in enumerate(sums):
+                            total.add(own.splat(n * next_output + j, width), value)
+                for o, total in zip(channels, sums, strict=True):
+                    store(s, o * size + u * width, total.value)
+
+
+def correlate(
+    shape: Shape,
+    x: Pointer,
+    at_z: Pointer,
+    at_weights: Pointer,
+    at_bias: Pointer | None,
+    count: Index,
+) -> None:
+    """at_weights[o, i, j] = Σ over samples and vertices of at_z[o, v] · tap j of x[i]."""
+    dim, inputs, outputs = shape
+    size, layout = 1 << dim, Layout(dim, min(dim, dimension(REGISTER)))
+    taps = dim + 2 if at_bias else dim + 1
+    runs = [part.tolist() for part in np.array_split(range(taps), -(-taps // ROWS))]
+    for channels in tiles(outputs, CORRELATED):
         for i in loop(inputs):
-            for first in range(0, taps, run):
-                js = range(first, min(first + run, taps))
-                totals = [[Sum(constant(0, width)) for _ in channels] for _ in js]
+            for run in runs:
+                totals = [[Sum(constant(0, layout.width)) for _ in channels] for _ in run]
                 for s in loop(count):
-                    for u in loop(size // width):
-                        gs = [at_z.row(s).load(o * size + u * width, width) for o in channels]
-                        for j, pair in zip(js, totals, strict=True):
-                            value = _tap(dim, x.row(s) + i * size, u, j, width)
-                            for total, g in zip(pair, gs, strict=True):
+                    for u in loop(layout.units):
+                        gs = [layout.load(at_z.row(s) + o * size, u) for o in channels]
+                        for j, sums in zip(run, totals, strict=True):
+                            value = _tap(layout, x.row(s) + i * size, u, j)
+                            for total, g in zip(sums, gs, strict=True):
                                 total.add(g, value)
-                for j, pair in zip(js, totals, strict=True):
-                    for o, total in zip(channels, pair, strict=True):
-                        sums.row(o).store(i * taps + j, total.value.total())
+                for j, sums in zip(run, totals, strict=True):
+                    for o, total in zip(channels, sums, strict=True):
+                        if at_bias and j > dim:
+                            at_bias.store(o, total.value.total())
+                        else:
+                            at_weights.store((o * inputs + i) * (dim + 1) + j, total.value.total())
+
+
+def _tap(layout: Layout, field: Pointer, unit: Int, j: int) -> Vector:
+    """Tap j < dim is a neighbour, tap dim the vertex itself, and tap dim + 1 the bias's 1."""
+    if j < layout.dim:
+        return layout.neighbour(field, unit, j)
+    return layout.load(field, unit) if j == layout.dim else constant(1, layout.width)

@@ -1,6 +1,7 @@
 """The head's step. A large head is bound by memory, so this reads the weights only once."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -8,10 +9,10 @@ from cascade_ref.spec.optimiser import Step
 
 from .jit import empty, kernel, matrix, scratch
 from .optimiser import apply, scalars
-from .vectors import LANES, Index, Int, Pointer, Sum, constant, loop, tiles
+from .product import ROWS, WIDE, product
+from .vectors import LANES, Index, Int, Pointer, constant, lesser, loop, tiles
 
-TILE = 6  # rows of a product held in registers at once
-BAND = 48  # rows of weights that stay in cache between their update and their second use
+BAND = 12  # rows of weights that stay in cache between their update and their second use
 
 
 def head_step(
@@ -22,12 +23,12 @@ def head_step(
     step: Step,
 ) -> np.ndarray:
     (count, size), outputs = features.shape, len(weights)
-    padded = -(-count // TILE) * TILE
+    padded = -(-count // ROWS) * ROWS
     at_outputs = np.zeros((padded, outputs), np.float32)
     at_outputs[:count] = gradient
     at_features = empty(count, size)
     memory = scratch((2 * padded + BAND) * size + padded * BAND)
-    compiled = _head_step(outputs=outputs, width=math.gcd(size, LANES), optimiser=step.optimiser)
+    compiled = _head_step(outputs=outputs, width=math.gcd(size, WIDE), optimiser=step.optimiser)
     state = weights, moments[0], moments[-1]
     compiled(
         (matrix(features), at_outputs, *state, scalars(step), at_features, memory, count, size)
@@ -54,11 +55,13 @@ def _head_step(
 ) -> None:
     """The weights' gradient goes from registers straight into their update, and is never stored.
 
-    Working copies are kept in strips one vector wide, so that every product reads them in order.
+    Working copies are kept in strips one tile wide, so that every product reads them in order.
+    To keep memory busy, each turn of a product asks for a cache line that is needed later: the
+    next weights during the first product, and the next band's moments during the second.
     """
-    padded = (count + (TILE - 1)) // TILE * TILE
-    x, sums, old = memory, memory + padded * size, memory + padded * size * 2
-    deltas = old + size * BAND
+    lines = -(-width // LANES)
+    padded = (count + (ROWS - 1)) // ROWS * ROWS
+    x, sums, old = (memory.in_rows(width) + padded * size * i for i in range(3))
     for s in loop(count):
         for f in loop(0, size, width):
             x.store(f * padded + s * width, features.row(s).load(f, width))
@@ -66,32 +69,27 @@ def _head_step(
         sums.store(i, constant(0, width))
 
     def band(first: Int, rows: int) -> None:
+        deltas = (old + size * BAND).in_rows(rows)
         for s in loop(padded):
-            deltas.store(s * rows, at_outputs.row(s).load(first, rows))
-        for run in tiles(rows, TILE):
+            deltas.row(s).store(0, at_outputs.row(s).load(first, rows))
+        for run in tiles(rows, ROWS):
             for f in loop(0, size, width):
-                if outputs > BAND:
-                    for o in run:
-                        for array in (w, m, v):
-                            array.row(first + o + TILE).prefetch(f)
-                totals = [Sum(constant(0, width)) for _ in run]
-                for s in loop(count):
-                    value = x.load(f * padded + s * width, width)
-                    for total, o in zip(totals, run, strict=True):
-                        total.add(deltas.splat(s * rows + o, width), value)
-                for total, o in zip(totals, run, strict=True):
-                    state = [array.row(first + o) for array in (w, m, v)]
-                    old.store(f * rows + o * width, apply(optimiser, step, state, f, total.value))
+                state = [array.row(first) + f for array in (w, m, v)]
+                fetch = partial(_fetch_tile, state[0].row(run[0] + ROWS), lines)
+                for o, i, total in product(
+                    run, count, deltas, x + f * padded, width, fetch, flipped=True
+                ):
+                    before = apply(optimiser, step, [a.row(o) for a in state], i, total)
+                    (old + f * rows).row(o).store(i, before)
         for f in loop(0, size, width):
-            for s in loop(0, padded, TILE):
-                here = sums + f * padded + s * width
-                totals = [Sum(here.load(i * width, width)) for i in range(TILE)]
-                for o in loop(rows):
-                    value = old.load(f * rows + o * width, width)
-                    for i, total in enumerate(totals):
-                        total.add(deltas.splat((s + i) * rows + o, width), value)
-                for i, total in enumerate(totals):
-                    here.store(i * width, total.value)
+            for low in loop(0, padded, ROWS):
+                samples, line = [low + i for i in range(ROWS)], f + low * lines // padded * LANES
+                fetch = partial(_fetch_column, [a.row(first + BAND) + line for a in (m, v)])
+                for sample, i, total in product(
+                    samples, rows, deltas, old + f * rows, width, fetch
+                ):
+                    here = (sums + f * padded).row(sample)
+                    here.store(i, here.load(i, total.width) + total)
 
     for first in loop(0, outputs - outputs % BAND, BAND) if outputs >= BAND else ():
         band(first, BAND)
@@ -100,3 +98,13 @@ def _head_step(
     for s in loop(count):
         for f in loop(0, size, width):
             at_features.row(s).store(f, sums.load(f * padded + s * width, width))
+
+
+def _fetch_tile(tile: Pointer, lines: int, turn: Index) -> None:
+    line = lesser(turn, ROWS * lines - 1)
+    tile.row(line // lines).prefetch(line % lines * LANES)
+
+
+def _fetch_column(tops: list[Pointer], turn: Index) -> None:
+    for top in tops:
+        top.row(turn).prefetch(0)

@@ -11,16 +11,21 @@ from typing import Any
 
 import numpy as np
 from numba.core import types
+from numba.core.cgutils import unpack_tuple
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
 from .cache import machine_code
-from .vectors import BUILDER, INT64, Index, Pointer
+from .vectors import BUILDER, INT64, Index, Integers, Pointer
 
 # A kernel's arrays are float32 matrices whose rows are contiguous. The type is read-only just
 # so that it accepts read-only arrays too.
-_TYPES = {Pointer: types.Array(types.float32, 2, "A", readonly=True), Index: types.int64}
-_WRITERS: dict[str, Callable[..., None]] = {}
+_TYPES = {
+    Pointer: types.Array(types.float32, 2, "A", readonly=True),
+    Index: types.int64,
+    Integers: types.int64[::1],
+}
+_WRITERS: dict[str, tuple[Callable[..., None], list[Any]]] = {}
 AVX512 = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
 REGISTER = 16 if AVX512 else 8  # floats in one. AVX-512 also has 32 registers, where AVX2 has 16.
 
@@ -31,16 +36,25 @@ _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.g
 def kernel(write: Callable[..., None]) -> Callable[..., Callable[..., None]]:
     """Decorate `write(*arrays_and_indices, **shape)`. Then `write(**shape)` is the machine code."""
     parameters = inspect.signature(write).parameters.values()
-    signature = [_TYPES[p.annotation] for p in parameters if p.kind is not p.KEYWORD_ONLY]
+    kinds = [p.annotation for p in parameters if p.kind is not p.KEYWORD_ONLY]
 
     @functools.cache
     def compiled(**shape: Any) -> Callable[..., None]:
         digest = hashlib.sha256(_SOURCES + repr(shape).encode()).hexdigest()[:16]
         name = f"{write.__name__}_{digest}"
-        _WRITERS[name] = functools.partial(write, **shape)
-        return _compile(name, types.void(types.Tuple(signature)))
+        _WRITERS[name] = functools.partial(write, **shape), kinds
+        return _compile(name, types.void(types.Tuple(list(map(_numba_type, kinds)))))
 
     return compiled
+
+
+def _numba_type(kind: Any) -> Any:
+    """Any other kind is a NamedTuple of Pointers, and is passed as a plain tuple."""
+    return (
+        _TYPES[kind]
+        if kind in _TYPES
+        else types.UniTuple(_TYPES[Pointer], len(kind.__annotations__))
+    )
 
 
 def _compile(name: str, signature: Any) -> Callable[..., None]:
@@ -54,16 +68,20 @@ def _compile(name: str, signature: Any) -> Callable[..., None]:
 @intrinsic(prefer_literal=True)
 def _body(_: Any, name: Any, arguments: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, values: list[Any]) -> Any:
-        def wrap(i: int, kind: Any) -> Pointer | Index:
-            value = builder.extract_value(values[1], i)
-            if kind == types.int64:
+        def wrap(kind: Any, value: Any) -> Any:
+            if kind is Index:
                 return Index(value)
-            array = context.make_array(kind)(context, builder, value)
+            if kind not in _TYPES:
+                return kind(*(wrap(Pointer, each) for each in unpack_tuple(builder, value)))
+            array = context.make_array(_TYPES[kind])(context, builder, value)
+            if kind is Integers:
+                return Integers(array.data)
             stride = builder.sdiv(builder.extract_value(array.strides, 0), INT64(4))
             return Pointer(array.data, Index(stride))
 
+        write, kinds = _WRITERS[name.literal_value]
         token = BUILDER.set(builder)
-        _WRITERS[name.literal_value](*(wrap(i, kind) for i, kind in enumerate(arguments)))
+        write(*map(wrap, kinds, unpack_tuple(builder, values[1])))
         BUILDER.reset(token)
         return context.get_dummy_value()
 

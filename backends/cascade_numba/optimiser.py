@@ -1,6 +1,6 @@
 """The optimiser's step as one pass over memory."""
 
-import math
+from typing import Any
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from cascade_ref.backends.tuned.optimiser import corrections
 from cascade_ref.spec.optimiser import BETA1, BETA2, EPSILON, Step
 
 from .jit import kernel, matrix
-from .vectors import LANES, Index, Int, Pointer, Vector, loop
+from .vectors import Index, Int, Pointer, Vector, spans
 
 
 def update(
@@ -18,21 +18,28 @@ def update(
     _update(optimiser=step.optimiser)((w, m, v, g, scalars(step), weights.size))
 
 
-def scalars(step: Step) -> np.ndarray:
-    """What `apply` needs to know of a step."""
+def scalars(step: Step, count: int = 1) -> np.ndarray:
+    """What `apply` needs to know of a step: a row for it, and for each of the next."""
     if step.optimiser == "sgd":
-        return np.array([[step.rate, step.decay, step.momentum]], np.float32)
-    first, second = corrections(step)
-    root = math.sqrt(second)
-    return np.array(
-        [[step.rate * first / root, step.rate * step.decay, EPSILON / root]], np.float32
+        return np.array([[step.rate, step.decay, step.momentum]] * count, np.float32)
+    numbers: Any = step.number + np.arange(count, dtype=np.float64)
+    first, second = corrections(step._replace(number=numbers))
+    rows, root = np.empty((count, 3), np.float32), np.sqrt(second)
+    rows[:, 0], rows[:, 1], rows[:, 2] = (
+        step.rate * first / root,
+        step.rate * step.decay,
+        EPSILON / root,
     )
+    return rows
 
 
-def apply(optimiser: str, step: Pointer, state: list[Pointer], i: Int, g: Vector) -> Vector:
+def apply(
+    optimiser: str, step: Pointer, state: list[Pointer], i: Int, g: Vector, decayed: bool = True
+) -> Vector:
     """Update the weights and moments in `state` at offset i. Returns the old weights."""
     weights, first, second = state
-    rate, decay, extra = (step.splat(n, g.width) for n in range(3))
+    rate, extra = step.splat(0, g.width), step.splat(2, g.width)
+    decay = step.splat(1, g.width) if decayed else g.like(0)
     w, m = weights.load(i, g.width), first.load(i, g.width)
     if optimiser == "sgd":
         m = m.times_plus(extra, w.times_plus(decay, g))
@@ -51,7 +58,5 @@ def apply(optimiser: str, step: Pointer, state: list[Pointer], i: Int, g: Vector
 def _update(
     w: Pointer, m: Pointer, v: Pointer, g: Pointer, step: Pointer, size: Index, *, optimiser: str
 ) -> None:
-    whole = size & -LANES
-    for start, stop, width in ((0, whole, LANES), (whole, size, 1)):
-        for i in loop(start, stop, width):
-            apply(optimiser, step, [w, m, v], i, g.load(i, width))
+    for i, width in spans(0, size):
+        apply(optimiser, step, [w, m, v], i, g.load(i, width))

@@ -6,8 +6,9 @@ import numpy as np
 
 from cascade_ref.spec.pool import PoolKind
 
+from .activation import Store, activating
 from .jit import empty, kernel, matrix
-from .vectors import LANES, Index, Pointer, Vector, loop
+from .vectors import LANES, Index, Int, Pointer, Vector, loop
 
 
 def pool(x: np.ndarray, kind: PoolKind) -> np.ndarray:
@@ -24,7 +25,39 @@ def pool_backward(x: np.ndarray, gradient: np.ndarray, kind: PoolKind) -> np.nda
     return at_x
 
 
-def _pairs(count: Index, channels: Index, size: int) -> Iterator[tuple[Index, ...]]:
+@kernel
+def _pool(x: Pointer, y: Pointer, count: Index, channels: Index, *, size: int, kind: str) -> None:
+    choose(kind, size, channels, x, activating(y), count)
+
+
+@kernel
+def _unpool(
+    x: Pointer, at_y: Pointer, at_x: Pointer, count: Index, channels: Index, *, size: int, kind: str
+) -> None:
+    share_out(kind, size, channels, x, at_y, activating(at_x), count)
+
+
+def choose(kind: str, size: int, channels: Int, x: Pointer, store: Store, count: Index) -> None:
+    width = _width(size)
+    for s, low, high, pooled in _pairs(count, channels, size):
+        a, b = x.row(s).load(low, width), _reversed(x.row(s).load(high, width))
+        store(s, pooled, a.choose("<", b, b, a) if kind == "max" else (a + b) * 0.5)
+
+
+def share_out(
+    kind: str, size: int, channels: Int, x: Pointer, at_y: Pointer, store: Store, count: Index
+) -> None:
+    """The gradient at x, which may overwrite x."""
+    width = _width(size)
+    for s, low, high, pooled in _pairs(count, channels, size):
+        a, b = x.row(s).load(low, width), _reversed(x.row(s).load(high, width))
+        g = at_y.row(s).load(pooled, width)
+        at_low = a.choose(">=", b, g, 0) if kind == "max" else g * 0.5
+        store(s, low, at_low)
+        store(s, high, _reversed(g - at_low))
+
+
+def _pairs(count: Index, channels: Int, size: int) -> Iterator[tuple[Index, ...]]:
     """The sample, and where a vector starts in the low half, the high half and the pooled field."""
     width = _width(size)
     for s in loop(count):
@@ -39,24 +72,3 @@ def _width(size: int) -> int:
 
 def _reversed(vector: Vector) -> Vector:
     return vector.lanes(reversed(range(vector.width)))
-
-
-@kernel
-def _pool(x: Pointer, y: Pointer, count: Index, channels: Index, *, size: int, kind: str) -> None:
-    width = _width(size)
-    for s, low, high, pooled in _pairs(count, channels, size):
-        a, b = x.row(s).load(low, width), _reversed(x.row(s).load(high, width))
-        y.row(s).store(pooled, a.choose("<", b, b, a) if kind == "max" else (a + b) * 0.5)
-
-
-@kernel
-def _unpool(
-    x: Pointer, at_y: Pointer, at_x: Pointer, count: Index, channels: Index, *, size: int, kind: str
-) -> None:
-    width = _width(size)
-    for s, low, high, pooled in _pairs(count, channels, size):
-        a, b = x.row(s).load(low, width), _reversed(x.row(s).load(high, width))
-        g = at_y.row(s).load(pooled, width)
-        at_low = a.choose(">=", b, g, 0) if kind == "max" else g * 0.5
-        at_x.row(s).store(low, at_low)
-        at_x.row(s).store(high, _reversed(g - at_low))

@@ -34,10 +34,16 @@ class Index:
     __and__ = _integer_operation("and_")
     __sub__ = _integer_operation("sub")
     __floordiv__ = _integer_operation("sdiv")
+    __mod__ = _integer_operation("srem")
     __rshift__ = _integer_operation("ashr")
 
     def __rsub__(self, other: int) -> "Index":
         return Index(_index(other)) - self
+
+    def as_float(self) -> "Vector":
+        """One lane."""
+        build, lane = BUILDER.get(), constant(0, 1).value
+        return Vector(build.insert_element(lane, build.sitofp(self.value, FLOAT), INT32(0)))
 
 
 Int: TypeAlias = Index | int
@@ -99,6 +105,10 @@ class Vector:
     def sqrt(self) -> "Vector":
         return self._call("sqrt")
 
+    def exp(self) -> "Vector":
+        """The C library's, a lane at a time."""
+        return self._call("exp")
+
     def as_float64(self) -> "Vector":
         return Vector(BUILDER.get().fpext(self.value, ir.VectorType(ir.DoubleType(), self.width)))
 
@@ -149,14 +159,31 @@ class Sum:
 
     def __init__(self, first: Vector) -> None:
         self._slot = cgutils.alloca_once(BUILDER.get(), first.value.type)
-        BUILDER.get().store(first.value, self._slot)
+        self.value = first
 
     def add(self, a: Vector, b: Vector) -> None:
-        BUILDER.get().store(a.times_plus(b, self.value).value, self._slot)
+        self.value = a.times_plus(b, self.value)
 
     @property
     def value(self) -> Vector:
         return Vector(BUILDER.get().load(self._slot))
+
+    @value.setter
+    def value(self, vector: Vector) -> None:
+        BUILDER.get().store(vector.value, self._slot)
+
+
+@dataclass(frozen=True, eq=False)
+class Integers:
+    """A contiguous int64 array."""
+
+    address: Any
+
+    def place(self, i: Int) -> Any:
+        return BUILDER.get().gep(self.address, [_index(i)], True)
+
+    def load(self, i: Int) -> Index:
+        return Index(BUILDER.get().load(self.place(i)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,6 +195,9 @@ class Pointer:
 
     def __add__(self, offset: Int) -> "Pointer":
         return Pointer(BUILDER.get().gep(self.address, [_index(offset)], True), self.stride)
+
+    def in_rows(self, stride: Int) -> "Pointer":
+        return Pointer(self.address, stride)
 
     def row(self, i: Int) -> "Pointer":
         return self + self.stride * i
@@ -193,6 +223,14 @@ class Pointer:
     def _vector(self, offset: Int, width: int) -> Any:
         kind = ir.VectorType(FLOAT, width).as_pointer()
         return BUILDER.get().bitcast((self + offset).address, kind)
+
+
+def spans(start: int, stop: Int) -> Iterator[tuple[Index, int]]:
+    """Cover start … stop with (offset, width): whole vectors, and what is left one by one."""
+    whole = (stop - start) // LANES * LANES + start
+    for low, high, width in ((start, whole, LANES), (whole, stop, 1)):
+        for i in loop(low, high, width):
+            yield i, width
 
 
 def tiles(count: int, most: int) -> Iterator[Sequence[Int]]:

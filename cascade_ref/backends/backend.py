@@ -1,8 +1,11 @@
 """A backend: its kernels, the memory that they use and their scheduler, put to work together."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Self
+
+import numpy as np
 
 from ..spec.arrays import Array, Namespace
 from ..spec.batch_norm import running
@@ -22,7 +25,7 @@ SMALL_HEAD = 64  # outputs; such a head is applied while its shard is still in c
 
 @dataclass(frozen=True)
 class Backend:
-    """By default NumPy's. One that can fuse a whole pass overrides `outputs` or `train_step`."""
+    """By default NumPy's. One that can fuse more overrides `outputs` or a training method."""
 
     name: str = "numpy"
     kernels: Kernels = field(default_factory=Kernels)
@@ -59,6 +62,32 @@ class Backend:
         else:
             outputs = self._head(self.map_rows(features, fields, rows), weights)
         return outputs + p[HEAD, "bias"]
+
+    def batches(self, examples: Batch, rows: np.ndarray, size: int) -> Iterator[Batch]:
+        """The given rows in order, `size` at a time. The examples may be here or on the host."""
+        xp, place = np, self.memory.asarray
+        if self.memory.on_accelerator(examples.fields):
+            xp, rows = self.xp, place(rows)
+        width = examples.fields.shape[1] + math.prod(examples.targets.shape[1:])
+        for group in slices(rows.shape[0], self.scheduler.gather_rows(size, width)):
+            fields = place(xp.take(examples.fields, rows[group], axis=0))
+            targets = place(xp.take(examples.targets, rows[group], axis=0))
+            for part in slices(fields.shape[0], size):
+                yield examples._replace(fields=fields[part, :], targets=targets[part, ...])
+
+    def train_steps(
+        self,
+        architecture: Architecture,
+        p: Parameters,
+        moments: Moments,
+        examples: Batch,
+        rows: np.ndarray,
+        size: int,
+        step: Step,
+    ) -> None:
+        """A `train_step` on each of the `batches`, of which `step` is the first."""
+        for number, batch in enumerate(self.batches(examples, rows, size), step.number):
+            self.train_step(architecture, p, moments, batch, step._replace(number=number))
 
     def train_step(
         self, architecture: Architecture, p: Parameters, moments: Moments, batch: Batch, step: Step

@@ -79,11 +79,21 @@ class Network:
     def outputs(self, backend: Backend, fields: Array) -> Array:
         return backend.outputs(self.architecture, self.placed(backend.memory), fields)
 
-    def step(self, backend: Backend, config: ReadoutConfig, batch: Batch, rate: float) -> None:
-        self.steps += 1
+    def train(
+        self,
+        backend: Backend,
+        config: ReadoutConfig,
+        examples: Batch,
+        rows: np.ndarray,
+        size: int,
+        rate: float,
+    ) -> None:
+        """A step on each `size` of the given rows in turn."""
         decay, momentum = to_float32(config.weight_decay), to_float32(config.momentum)
-        step = Step(config.optimiser, rate, decay, momentum, self.steps)
-        backend.train_step(self.architecture, self.parameters, self.moments, batch, step)
+        step = Step(config.optimiser, rate, decay, momentum, self.steps + 1)
+        state = self.architecture, self.parameters, self.moments
+        backend.train_steps(*state, examples, rows, size, step)
+        self.steps += math.ceil(len(rows) / size)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Only host arrays, so that a pickle made on a GPU opens on a machine without one."""

@@ -1,14 +1,14 @@
 """The training loop of the CNN readout: epochs, scoring, holdout and best-epoch restore."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
 
 from ... import checks
-from ...backends import Backend, slices
+from ...backends import Backend
 from ...backends.tuned.twister import stream
 from ...config import ReadoutConfig
 from ...data.rows import Rows
@@ -61,17 +61,6 @@ class Examples:
 
     def subset(self, order: Sequence[int] | np.ndarray | slice) -> "Examples":
         return Examples(self.features, self.targets, self.rows[order])
-
-    def batches(self, backend: Backend, size: int) -> Iterator[tuple[Array, Array]]:
-        xp, rows = np, self.rows
-        if backend.memory.on_accelerator(self.features):
-            xp, rows = backend.xp, backend.memory.asarray(rows)
-        width = self.features.shape[1] + math.prod(self.targets.shape[1:])
-        for group in slices(len(self.rows), backend.scheduler.gather_rows(size, width)):
-            features = backend.memory.asarray(xp.take(self.features, rows[group], axis=0))
-            targets = backend.memory.asarray(xp.take(self.targets, rows[group], axis=0))
-            for part in slices(features.shape[0], size):
-                yield features[part, :], targets[part, ...]
 
 
 def train(
@@ -137,9 +126,9 @@ def _run_batches(
     weights = config.class_weights and backend.memory.asarray(
         np.array(config.class_weights, np.float32)
     )
+    whole = Batch(examples.features, examples.targets, config.task, weights)
     with np.errstate(all="ignore"):  # an overflow is reported afterwards, as divergence
-        for fields, targets in examples.batches(backend, size):
-            network.step(backend, config, Batch(fields, targets, config.task, weights), rate)
+        network.train(backend, config, whole, examples.rows, size, rate)
 
 
 def _score(
@@ -148,11 +137,10 @@ def _score(
     """(loss, accuracy), with one wait for the device."""
     assert config.task is not None
     xp, classify = backend.xp, config.task == "classification"
-    totals = []
+    whole, totals = Batch(examples.features, examples.targets, config.task), []
+    size = backend.scheduler.chunk_rows(network.working_width)
     with np.errstate(all="ignore"):
-        for fields, targets in examples.batches(
-            backend, backend.scheduler.chunk_rows(network.working_width)
-        ):
+        for fields, targets, *_ in backend.batches(whole, examples.rows, size):
             outputs = network.outputs(backend, fields)
             scores = [losses(outputs, targets, config.task)]
             if classify:

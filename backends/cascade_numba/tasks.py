@@ -1,0 +1,58 @@
+"""Sharing a long list of short tasks among threads, without returning to Python between them.
+
+Any thread takes the next task whose inputs are ready. None waits for a thread that has not come.
+"""
+
+import time
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from numba.core import cgutils
+
+from cascade_ref.backends import Scheduler
+
+from .vectors import BUILDER, INT64, Index, Integers, when
+
+TAKEN, DONE = 0, 16  # two counts, each on a cache line of its own
+PATIENCE = 1 << 18  # looks at the counts, about 100 µs, before a thread gives up its core
+
+
+def run(
+    scheduler: Scheduler, work: Callable[[np.ndarray], None], total: int, threads: int, slow: bool
+) -> None:
+    """Call `work(counts)`, a kernel that loops over `tasks`, on some threads until all are done."""
+    counts = np.zeros(2 * DONE, np.int64)
+
+    def take_part(_: int) -> None:
+        work(counts)
+        while counts[TAKEN] < total:
+            time.sleep(0)
+            work(counts)
+
+    scheduler.map(take_part, range(threads), slow)
+
+
+def tasks(counts: Integers, total: Index, needs: Callable[[Index], Index]) -> Iterator[Index]:
+    """A loop over this thread's tasks. Task t starts once the first `needs(t)` are done."""
+    build = BUILDER.get()
+    taken, done = counts.place(TAKEN), counts.place(DONE)
+    looks = cgutils.alloca_once_value(build, INT64(0))
+    again, look, end = (build.append_basic_block() for _ in range(3))
+    build.branch(again)
+
+    build.position_at_end(again)
+    task = Index(build.load_atomic(taken, "monotonic", 8))
+    any_left = build.icmp_signed("<", task.value, total.value)
+    patient = build.icmp_signed("<", build.load(looks), INT64(PATIENCE))
+    build.cbranch(build.and_(any_left, patient), look, end)
+
+    build.position_at_end(look)
+    build.store(build.add(build.load(looks), INT64(1)), looks)
+    with when(Index(build.load_atomic(done, "acquire", 8)), ">=", needs(task)):
+        claim = build.cmpxchg(taken, task.value, (task + 1).value, "monotonic")
+        with build.if_then(build.extract_value(claim, 1)):
+            yield task
+            build.atomic_rmw("add", done, INT64(1), "release")
+            build.store(INT64(0), looks)
+    build.branch(again)
+    build.position_at_end(end)
