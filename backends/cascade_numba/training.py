@@ -171,8 +171,8 @@ def _pass(
     width, store = math.gcd(plan.widths[-1], WIDE), shard.at_features(features)
     for group in groups(shard.count, SHARD_STEP):
         for f in loop(0, plan.widths[-1], width):
-            for row, i, total in product(group, outputs, at_outputs, run.w + f, width):
-                store(row, f + i, total)
+            for member, i, total in product(group, outputs, at_outputs, run.w + f, width):
+                store(member, f + i, total)
     shard.backward(gradients)
 
 
