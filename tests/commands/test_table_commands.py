@@ -312,12 +312,16 @@ def test_every_kind_of_output(cascade, suffix):
     np.testing.assert_allclose(found.iloc[:, 1:].sum(axis=1), 1, rtol=1e-5)
 
 
-def test_a_workbook_of_several_sheets_needs_a_name(cascade):
+def test_the_sheet_of_a_workbook_is_found_by_its_header_or_named(cascade):
+    line = FIT.replace("t.csv", "d.xlsx")
     with pd.ExcelWriter("d.xlsx") as book:
         pd.DataFrame({"notes": ["none"]}).to_excel(book, sheet_name="About")
         pd.read_csv("t.csv").to_excel(book, sheet_name="Data")
-    assert "'About', 'Data': give --sheet" in cascade(FIT.replace("t.csv", "d.xlsx"), 2)
-    assert "60 rows, 3 features" in cascade(FIT.replace("t.csv", "d.xlsx --sheet Data"))
+    assert "60 rows, 3 features" in cascade(line)
+    with pd.ExcelWriter("d.xlsx", mode="a") as book:
+        pd.read_csv("t.csv")[:30].to_excel(book, sheet_name="Half")
+    assert "'About', 'Data', 'Half': give --sheet" in cascade(line, 2)
+    assert "30 rows, 3 features" in cascade(f"{line} --sheet Half")
 
 
 def test_a_file_with_no_header_is_read_again_with_or_without_its_target(cascade):
@@ -374,6 +378,7 @@ def test_every_row_gets_a_prediction_or_an_error(cascade):
     Path("new.csv").write_text("a,b,c\n,,\n12,0,0\n,,\n\n0,0,12\n,,\n")
     assert cascade("predict m.npz new.csv").split()[2::2] == ["cat", "emu"]
     assert len(cascade("predict m.npz new.csv").split()) == 6
+    assert "3 row(s), from line 2, are empty" in cascade.notes
     for text in (
         "name,a,b,c\nx:,<0.1,<0.1,<0.1\ny,2,0,0\nz,3,0,0",
         "\n<0.1,<0.1,<0.1\n2,0,0\n3,0,0",

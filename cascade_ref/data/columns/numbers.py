@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -21,6 +22,7 @@ AMOUNT = re.compile(
     rf"(?P<sign>[-+−]?)(?:(?P<before>{CURRENCY})\s?)?"
     rf"(?P<digits>[-+−]?[.,]?\d(?:[\d.,{SPACERS}]*\d)?)\s?(?P<after>{UNIT})?"
 )
+ACCOUNTANTS_MINUS = re.compile(r"\((.+)\)|(.+[.,]\d+)-")
 POINT_CURRENCIES = ("$", "£", "¥", "₹", "USD", "GBP")  # written with a decimal point at home
 HAS_MARK = re.compile(r"[.,]\d")
 VOTES = 50  # cells that settle the decimal mark; more than one, so that a typo does not
@@ -85,8 +87,9 @@ def split_amount(cell: str) -> tuple[str, str] | None:
     """The number and the unit of "$5", "50 kg" or "7" (whose unit is ""), or None for a word."""
     if is_number(cell):
         return cell, ""
-    if cell.startswith("(") and cell.endswith(")"):  # an accountant's minus
-        cell = f"-{cell[1:-1]}"
+    cell = unicodedata.normalize("NFKC", cell)  # for full-width digits
+    if negative := ACCOUNTANTS_MINUS.fullmatch(cell):
+        cell = f"-{negative[1] or negative[2]}"
     match = AMOUNT.fullmatch(cell)
     if not match or not is_number(number := match["sign"] + match["digits"]):
         return None

@@ -35,6 +35,7 @@ def test_amounts_and_words():
     amounts = {"$1,200": "$", "-€5": "€", "(3.5)": "", "7 %": "%", "50kg": "kg", "9 m/s": "m/s"}
     assert {cell: split_amount(cell)[1] for cell in amounts} == amounts
     assert split_amount("($3.5)") == ("-3.5", "$")
+    assert split_amount("3.50-") == split_amount("－３．５０") == ("-3.50", "")
     assert not any(map(split_amount, ["A11", "11th", "10-19", "3+", "12 High St", "<5"]))
 
 

@@ -53,6 +53,8 @@ def load_for_rows(args: argparse.Namespace) -> tuple[Cascade, Table, Frame]:
         note(f"{args.model} knows no column names, so those of {table.path} are not used")
     if not columns:
         raise ValueError(f"{table.path} has no columns left to use as features")
+    if empty := table.empty_lines:
+        note(f"{len(empty)} row(s), from line {empty[0]}, are empty; each still gets a result")
     return model, table, table.frame(columns)
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import warnings
 import zipfile
 from pathlib import Path
@@ -13,7 +14,7 @@ from cascade_ref.data.columns import Frame, as_frame, parse_numbers, spell
 from cascade_ref.storage.files import PathLike
 
 from .cells import Format, find_separator, join_quoted_lines
-from .layout import Hints
+from .layout import TITLE_LINES, Hints
 from .table import Table, TypedTable
 from .text import read_lines, read_text
 from .text_table import TextTable
@@ -32,7 +33,7 @@ def read_table(path: PathLike, form: Format | None = None, hints: Hints | None =
     if suffix(path) in PARQUET:
         return TypedTable(path, _read_parquet(path))
     if suffix(path) in WORKBOOKS:
-        rows = _read_sheet(path, form.sheet)[: form.last_line]
+        rows = _read_sheet(path, form.sheet, hints)[: form.last_line]
         return TextTable(path, rows, "\t", form, hints)
     lines = read_lines(path, form.encoding)[: form.last_line]
     try:
@@ -98,7 +99,7 @@ def _read_parquet(path: PathLike) -> Frame:
     return as_frame(table)
 
 
-def _read_sheet(path: PathLike, name: str | None) -> list[str]:
+def _read_sheet(path: PathLike, name: str | None, hints: Hints) -> list[str]:
     """The sheet's rows as tab-separated text, so that titles are found as in any file."""
     import openpyxl
 
@@ -106,22 +107,29 @@ def _read_sheet(path: PathLike, name: str | None) -> list[str]:
     with Path(path).open("rb") as file, warnings.catch_warnings(action="ignore"):
         try:
             book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            sheets = {sheet.title: sheet for sheet in book.worksheets}
-            for sheet in sheets.values():
-                sheet.reset_dimensions()  # some programs store wrong ones
-            filled = [s.title for s in sheets.values() if any(map(any, s.values))]
-            shown = [title for title in filled if sheets[title].sheet_state == "visible"]
-            if name is None and len(shown) < 2:
-                name = (shown or list(sheets))[0]
-            rows = (
-                [list(map(spell, row)) for row in sheets[name].values] if name in sheets else None
-            )
+            found = [book[name]] if name in book.sheetnames else []
+            if name is None:
+                found = _likely_sheets(book.worksheets, hints)
+            rows = _sheet_rows(found[0]) if len(found) == 1 else None
         except (zipfile.BadZipFile, LookupError, SyntaxError, ValueError) as error:
             raise ValueError(f"{path} is not a usable Excel workbook: {error}") from error
     if rows is None:
-        raise ValueError(f"{path} has the sheets {', '.join(map(repr, filled))}: give --sheet NAME")
+        titles = ", ".join(map(repr, book.sheetnames))
+        raise ValueError(f"{path} has the sheets {titles}: give --sheet NAME")
     width = max(map(len, rows), default=0)
     return [_tab_separated(row + [""] * (width - len(row))) for row in rows]
+
+
+def _likely_sheets(sheets: list[Any], hints: Hints) -> list[Any]:
+    """Those with the header that the caller expects, or else all that show anything."""
+    tops = {s: _sheet_rows(s, TITLE_LINES) for s in sheets if s.sheet_state == "visible"}
+    expected = [sheet for sheet, rows in tops.items() if any(map(hints.is_header, rows))]
+    return expected or [sheet for sheet, rows in tops.items() if any(map(any, rows))] or sheets[:1]
+
+
+def _sheet_rows(sheet: Any, most: int | None = None) -> list[list[str]]:
+    sheet.reset_dimensions()  # some programs store wrong ones
+    return [list(map(spell, row)) for row in itertools.islice(sheet.values, most)]
 
 
 def _tab_separated(cells: list[str]) -> str:

@@ -20,6 +20,7 @@ class Table(Origin, abc.ABC):
     """A file's table. Cells stay as they are until a caller says which it wants, and as what."""
 
     preamble: Sequence[str] = ()  # the lines above the rows
+    empty_lines: Sequence[int] = ()  # those of its rows that have nothing but separators
 
     def __init__(self, path: PathLike, columns: Columns) -> None:
         super().__init__(str(path))

@@ -123,7 +123,7 @@ class TextTable(Table):
             and split(lines[number - 1], self.separator) == [""] * self._stored
         ]
         if empty:
-            self.lines = np.union1d(self.lines, empty)
+            self.lines, self.empty_lines = np.union1d(self.lines, empty), empty
 
     def _texts(self, columns: Sequence[int]) -> list[list[str]]:
         texts: list[list[str]] = [[] for _ in columns]
