@@ -167,7 +167,8 @@ def read_numbers(frame: Frame) -> np.ndarray:
 
 def sample_rows(frame: Frame, overrides: Overrides) -> np.ndarray | slice:
     """The rows that a coder learns from, in order. They are random, as data may have a period."""
-    count, most = len(frame), NUMBER_ROWS if frame.is_array and not overrides else SAMPLE_ROWS
+    has_levels = overrides or not frame.is_array or any(map(names_an_id, frame.names or ()))
+    count, most = len(frame), SAMPLE_ROWS if has_levels else NUMBER_ROWS
     size = min(most, max(MIN_SAMPLE_ROWS, SAMPLE_CELLS // frame.width))
     if count <= size:
         return slice(0, count)

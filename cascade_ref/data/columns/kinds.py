@@ -28,7 +28,8 @@ from .times import find_day_first, parse_times
 
 Role: TypeAlias = Literal["number", "indicator", "gap", "time"]
 
-MAX_LEVELS = 128  # eight copies of each still fit on a cube of dim 10
+MAX_LEVELS = 512  # eight copies of each still fit on a cube of dim 12
+USUAL_LEVELS, WELL_SEEN = 128, 10  # past the first, a level needs the second's rows to be kept
 FEW_LEVELS = 20  # among this few, even a level that is seen once gets its own column
 TRUTHS = dict.fromkeys(("true", "yes", "t", "y", "1"), 1.0)
 TRUTHS |= dict.fromkeys(("false", "no", "f", "n", "0"), 0.0)
@@ -144,7 +145,8 @@ class Category:
         counts = Texts.of(cells).counts()
         common = [level for level in counts if counts[level] > 1 or len(counts) <= FEW_LEVELS]
         common = sorted(common or counts, key=lambda level: (-counts[level], level))
-        levels = sorted(common[:MAX_LEVELS])
+        more = [level for level in common[USUAL_LEVELS:MAX_LEVELS] if counts[level] >= WELL_SEEN]
+        levels = sorted(common[:USUAL_LEVELS] + more)
         if len(levels) < len(counts):
             return cls(tuple(levels), (0.0,) * len(levels))
         return cls(tuple(levels), tuple(counts[level] / len(cells) for level in levels))

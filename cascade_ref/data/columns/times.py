@@ -110,6 +110,7 @@ def _day(text: str, day_first: bool) -> date | None:
     return None
 
 
+@functools.lru_cache(maxsize=4096)
 def _since_midnight(*parts: str | None) -> timedelta:
     """From the groups of CLOCK, in UTC."""
     hour, minute, second, half, sign, zone_hour, zone_minute = (part or "0" for part in parts)

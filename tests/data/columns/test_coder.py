@@ -149,10 +149,11 @@ def test_new_levels():
     assert found.tolist() == [[1, 0, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1], [0.125, 0.25, 0.125, 0.5]]
 
 
-def test_a_wide_category_is_bounded():
-    X = np.array([f"level {k % 1000}" for k in range(5000)] + ["common"] * 50)[:, None]
+@pytest.mark.parametrize(("rows", "width"), [(5000, 128), (20_000, 512)])
+def test_a_wide_category_is_bounded(rows, width):
+    X = np.array([f"level {k % 1000}" for k in range(rows)] + ["common"] * 50)[:, None]
     coder = fit(X)
-    assert coder.width == 128
+    assert coder.width == width
     assert code(coder, X[-1:]).sum() == 1
 
 
