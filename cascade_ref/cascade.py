@@ -120,7 +120,10 @@ class Cascade:
     @falls_back
     def transform(self, X: Any, *, out: Array = None, progress: Progress | None = None) -> Array:
         """The (samples, N) float32 features, written into `out` if it is given."""
-        return self._features(X, progress).collect(out=out)
+        if out is not None:
+            return self._feature_rows(X, progress).collect(out=out)
+        features = self._features(X, progress)
+        return features.collect() if isinstance(features, Rows) else features
 
     def as_function(
         self, xp: Namespace, device: Any = None, *, every_pass: bool = False
@@ -267,7 +270,11 @@ class Cascade:
     def _rows(self, X: Any) -> Rows:
         return self._built().rows(X, self._choice.get())
 
-    def _features(self, X: Any, progress: Progress | None = None) -> Rows:
+    def _features(self, X: Any, progress: Progress | None) -> Rows | np.ndarray:
+        features = None if progress else self._built().plain_features(X, self._choice.get())
+        return self._feature_rows(X, progress) if features is None else features
+
+    def _feature_rows(self, X: Any, progress: Progress | None) -> Rows:
         features = self._built().features(self._rows(X))
         return replace(features, progress=progress) if progress else features
 

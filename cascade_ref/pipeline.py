@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from .auto.encoder import TableEncoder
 from .backends import Backend
 from .config import CascadeConfig
 from .data.columns import ColumnCoder
-from .data.intake import as_fields, as_rows
+from .data.intake import as_fields, as_rows, plain_fields
 from .data.rows import Rows
 from .data.table_intake import as_table, coded_rows
 from .errors import NotFittedError
@@ -46,6 +48,16 @@ class Pipeline:
     def features(self, rows: Rows) -> Rows:
         self.stages.calibrated(rows.backend)  # here, so that other processes all get the same one
         return self.fields(rows).map(self.stages.transform, self.stages.config.N)
+
+    def plain_features(self, X: Any, backend: Backend) -> np.ndarray | None:
+        """The features at once, if X is `plain_fields` and there are stages to make new ones."""
+        config = self.stages.config
+        if config.input != "field" or config.stages == "bypass":
+            return None
+        fields = plain_fields(X, backend, config.N, config.N)
+        if fields is None:
+            return None
+        return self.stages.transform(backend, fields).reshape(X.shape)
 
 
 def readout_for(config: CascadeConfig, backend: str | Backend, threads: int | None) -> Readout:

@@ -41,7 +41,7 @@ KERNELS = Kernels(
     head_step=head_step.head_step,
     update=optimiser.update,
 )
-LEAST_WORK = 1 << 21  # multiply-adds: about 50 µs, which pays for waking a thread
+LEAST_WORK = 1 << 23  # multiply-adds: about 80 µs, which pays for waking a thread
 MOST_WORK = 1 << 28  # and few enough that the threads finish together
 SHARDS = 16  # between those limits
 STEP_VALUES = 1 << 15  # weights in one call of the head's step
@@ -75,6 +75,8 @@ class VectorScheduler(Scheduler):
 @dataclass(frozen=True)
 class NumbaBackend(Backend):
     """A readout that has a plan runs whole in one kernel."""
+
+    direct = True
 
     def outputs(self, architecture: Architecture, p: Parameters, fields: np.ndarray) -> np.ndarray:
         plan = network.plan_for(architecture)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -27,6 +27,8 @@ SMALL_HEAD = 64  # outputs; such a head is applied while its shard is still in c
 class Backend:
     """By default NumPy's. One that can fuse more overrides `outputs` or a training method."""
 
+    direct: ClassVar[bool] = False  # its kernels take host arrays, and need no hold on BLAS
+
     name: str = "numpy"
     kernels: Kernels = field(default_factory=Kernels)
     memory: Memory = HOST
@@ -46,6 +48,8 @@ class Backend:
         self, function: Callable[[Array], Array], x: Array, rows: int, work: int = 0
     ) -> Array:
         """Apply `function` to shards of `rows` rows, each row `work` multiply-adds, and join."""
+        if x.shape[0] <= rows and rows * work <= SLOW_WORK:
+            return function(x)
         shards = [x[part, ...] for part in slices(x.shape[0], rows)]
         return self.memory.join(self.scheduler.map(function, shards, rows * work > SLOW_WORK))
 

@@ -14,7 +14,7 @@ class _Holds:
     """Who is holding each library whose limit is the whole process's, and the limit to restore."""
 
     def __init__(self) -> None:
-        self.lock = threading.Lock()
+        self.lock, self.here = threading.Lock(), threading.local()
         self.holders: Counter[str] = Counter()
         self.limits: dict[str, int] = {}
 
@@ -33,7 +33,7 @@ class _Holds:
 
     def after_fork(self) -> None:
         """The threads that were holding are gone, and would never release."""
-        self.lock = threading.Lock()
+        self.lock, self.here = threading.Lock(), threading.local()
         for library in _libraries("scipy.linalg" in sys.modules) if self.holders.total() else ():
             if self.holders[library.filepath]:
                 _set_for_process(library, self.limits[library.filepath])
@@ -68,12 +68,18 @@ def _set_for_process(library: Any, count: int) -> None:
 @contextlib.contextmanager
 def serial_blas() -> Iterator[None]:
     """One BLAS thread here. A limit of the whole process returns when its last holder leaves."""
+    libraries, outer = _libraries("scipy.linalg" in sys.modules), vars(_holds.here).get("libraries")
+    if libraries is outer:
+        yield
+        return
     with contextlib.ExitStack() as undo:
-        for library in _libraries("scipy.linalg" in sys.modules):
+        for library in libraries:
             if _limit_is_per_thread(library):
                 undo.callback(library.set_num_threads, library.num_threads)
                 library.set_num_threads(1)
             else:
                 _holds.take(library)
                 undo.callback(_holds.release, library)
+        undo.callback(setattr, _holds.here, "libraries", outer)
+        _holds.here.libraries = libraries
         yield

@@ -76,6 +76,24 @@ def as_fields(rows: Rows) -> Rows:
     return rows.then(_float32)
 
 
+def plain_fields(X: Any, backend: Backend, size: int, widest: int) -> np.ndarray | None:
+    """X as (samples, size) fields, if it can skip the making of Rows, which is most of a small job.
+
+    That is at most one chunk of finite floats. None leaves all else, and every error, to `as_rows`.
+    """
+    if not (backend.direct and type(X) is np.ndarray and X.dtype.char in "fd"):
+        return None
+    if X.ndim not in (1, 2) or X.shape[-1] != size:
+        return None
+    fields = X.reshape(-1, size)
+    if len(fields) != 1 and not 0 < len(fields) <= backend.scheduler.chunk_rows(widest):
+        return None
+    if fields.dtype != np.float32:
+        with np.errstate(over="ignore"):
+            fields = fields.astype(np.float32)
+    return fields if np.count_nonzero(np.isfinite(fields)) == fields.size else None
+
+
 def as_targets(y: Any, rows: Rows, name: str = "y") -> Rows:
     """An entry for each of one or more `rows`. Chunks are NumPy arrays, 1-D if y was."""
     if y is None:

@@ -47,6 +47,8 @@ class Labels:
         return one_hot(self.encode(y, first_row), self.outputs)
 
     def decode(self, outputs: Array) -> Array:
+        if isinstance(outputs, np.ndarray):
+            return self.classes[outputs.argmax(axis=1)]
         xp = array_namespace(outputs)
         return xp.take(xp.asarray(self.classes, device=outputs.device), xp.argmax(outputs, axis=1))
 

@@ -79,9 +79,8 @@ class FrozenStages:
                 shard = step(shard)
             return shard
 
-        c = self.config
-        footprint = c.N * (2 * c.dim + 2 * c.reservoir.history_depth + GROUP_PASSES)
-        rows = backend.scheduler.stage_rows(fields.shape[0], c.N, footprint, self.work)
+        count, size = fields.shape
+        rows = backend.scheduler.stage_rows(count, size, self._footprint, self.work)
         return backend.map_rows(through, fields, rows, self.work)
 
     def trace(self, backend: Backend, fields: Array) -> Iterator[tuple[str, Array]]:
@@ -100,6 +99,12 @@ class FrozenStages:
         if "orbit" in self.steps:
             each_vertex += c.T * (c.dim * (c.reservoir.history_depth + 1) + TANH_WORK)
         return c.N * each_vertex
+
+    @cached_property
+    def _footprint(self) -> int:
+        """NumPy's working values for one sample."""
+        c = self.config
+        return c.N * (2 * c.dim + 2 * c.reservoir.history_depth + GROUP_PASSES)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return FrozenStages, (self.config, self.calibration)

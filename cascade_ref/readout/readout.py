@@ -11,8 +11,8 @@ from ..backends import Backend, BackendChoice, falls_back
 from ..backends.blas import serial_blas
 from ..config import ReadoutConfig
 from ..data.arrays import numeric_array
-from ..data.intake import as_fields, as_rows, as_targets
-from ..data.rows import Rows
+from ..data.intake import as_fields, as_rows, as_targets, plain_fields
+from ..data.rows import Decode, Rows
 from ..data.targets import Labels, TargetCoding, Values, choose_coding
 from ..data.task import with_task
 from ..errors import NotFittedError
@@ -175,22 +175,21 @@ class Readout:
     @falls_back
     def outputs(self, X: Any) -> Array:
         """The network's own float32 outputs: logits, or coded values."""
-        return self._outputs(self._rows(X)).collect()
+        return self._collected(X)
 
     @falls_back
     def predict(self, X: Any) -> Array:
         """Labels, or values shaped like the y that it was trained on."""
-        coding, outputs = self._fitted().coding, self._outputs(self._rows(X))
-        if isinstance(coding, Labels) and coding.classes.dtype.kind == "U":
-            outputs = replace(outputs, on_device=False)  # no device holds text
-        return outputs.collect(coding.decode)
+        coding = self._fitted().coding
+        is_text = isinstance(coding, Labels) and coding.classes.dtype.kind == "U"
+        return self._collected(X, coding.decode, on_host=is_text)  # no device holds text
 
     @falls_back
     def predict_proba(self, X: Any) -> Array:
         """Each class's probability, in the order of `classes`."""
         if not isinstance(self._fitted().coding, Labels):
             raise ValueError("predict_proba needs a classifier, but this model does regression")
-        return self._outputs(self._rows(X)).collect(_probabilities)
+        return self._collected(X, _probabilities)
 
     @falls_back
     def score(self, X: Any, y: Any) -> float:
@@ -260,11 +259,25 @@ class Readout:
         network = solved.network(self.architecture_for(config))
         return Trained(config, coding, network, [], gathered, solved.penalty)
 
+    def _collected(self, X: Any, decode: Decode | None = None, on_host: bool = False) -> Array:
+        network, backend = self._fitted().network, self.backend
+        fields = plain_fields(X, backend, self.input_channels << self.dim, network.working_width)
+        if fields is None or self._is_precise:
+            rows = self._outputs(self._rows(X))
+            return (replace(rows, on_device=False) if on_host else rows).collect(decode)
+        outputs = network.outputs(backend, fields)
+        results = decode(outputs) if decode else outputs
+        return results[0, ...] if X.ndim == 1 else results
+
+    @property
+    def _is_precise(self) -> bool:
+        return self.encode_targets and self._fitted().ridge_penalty is not None
+
     def _outputs(self, rows: Rows) -> Rows:
         trained = self._fitted()
         network, outputs = trained.network, trained.coding.outputs
         rows = replace(rows, widest=max(rows.widest, network.working_width))
-        if self.encode_targets and trained.ridge_penalty is not None:
+        if self._is_precise:
             return rows.map(partial(_precise_head, network), outputs)
         return rows.map(network.outputs, outputs)
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -71,7 +72,7 @@ class Network:
             self.elsewhere = elsewhere = memory, parameters
         return elsewhere[1]
 
-    @property
+    @cached_property
     def working_width(self) -> int:
         """What sizes a chunk of `outputs`. Many outputs should stay in cache until used."""
         return max(self.architecture.widest // 2, 3 * self.architecture.outputs)
