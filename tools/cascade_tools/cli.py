@@ -17,6 +17,7 @@ COMMANDS = {
     "predict": "predict for the rows of a table",
     "transform": "write the features of a table's rows",
     "probe": "show how lively each stage is",
+    "forecast": "forecast a column of a table, with a plot and a backtest",
     "raman": "remove baselines from Raman spectra",
     "study": "reproduce a published study",
     "conform": "check a backend, or another port, against the golden files",

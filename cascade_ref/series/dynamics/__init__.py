@@ -1,0 +1,1 @@
+"""Mapping inputs to outputs at every step."""

@@ -1,0 +1,113 @@
+"""An echo state network with no readout yet: from inputs to features, from rest."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ...auto.encoder import LIMIT, TableEncoder
+from ...auto.survey import Survey
+from ...backends import Backend
+from ...config import CascadeConfig
+from ...data.column_summary import ColumnSummary
+from ...data.rows import Rows
+from ...frozen.stages import FrozenStages
+from ...spec.reservoir import spread
+from ..running import Runner, groups
+from .intake import pieces
+
+# The inputs are larger features than the states, so ridge spares them. A linear relation is then
+# learnt from the inputs themselves, and holds where a trend has saturated the states.
+SOURCE_GAIN = 32
+RUN_VALUES = 1 << 17  # states made at a time: half a megabyte, which stays in cache
+
+
+@dataclass(frozen=True)
+class Wiring:
+    """sources = [(u − mean) · scale, 1], and drive = sources · matrix."""
+
+    mean: np.ndarray  # (K,)
+    scale: np.ndarray
+    matrix: np.ndarray  # (K + 1, N)
+
+    @classmethod
+    def blocks(cls, width: int, N: int) -> "Wiring":
+        """The spec's: each channel, as it is, drives one block of vertices."""
+        if width > N:
+            raise ValueError(
+                f"u has {width} channels, and the cube only {N} vertices. Time is the first axis; "
+                'for so many channels, raise dim or set input="table"'
+            )
+        matrix = np.zeros((width + 1, N), np.float32)
+        matrix[:width] = spread(np.eye(width), N)
+        return cls(np.zeros(width), np.ones(width), matrix)
+
+    @classmethod
+    def fit(cls, summary: ColumnSummary, config: CascadeConfig) -> "Wiring":
+        """A table's, if the config asks for that: standardised, shuffled, and with constants."""
+        width = len(summary.mean)
+        if config.input == "field":
+            return cls.blocks(width, config.N)
+        encoder = TableEncoder.fit(Survey(summary, summary.mean[None], np.zeros(1)), config)
+        matrix = np.zeros((width + 1, config.N), np.float32)
+        np.add.at(matrix, (encoder.column, np.arange(config.N)), encoder.gain[None, :])
+        return cls(encoder.mean, encoder.scale, matrix)
+
+    def sources(self, u: np.ndarray) -> np.ndarray:
+        sources = np.ones((*u.shape[:-1], len(self.matrix)), np.float32)
+        with np.errstate(over="ignore"):
+            sources[..., :-1] = np.clip((u - self.mean) * self.scale, -LIMIT, LIMIT)
+        return sources
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Some steps of one series. A readout sees the states and the sources."""
+
+    series: int
+    steps: slice
+    states: np.ndarray
+    sources: np.ndarray
+
+    @property
+    def features(self) -> np.ndarray:
+        """Without the constant source, as a ridge fit has a bias of its own."""
+        return np.concatenate([self.states, SOURCE_GAIN * self.sources[:, :-1]], axis=1)
+
+
+@dataclass(frozen=True)
+class Network:
+    stages: FrozenStages
+    wiring: Wiring
+    _runners: dict[Backend, Runner] = field(default_factory=dict, repr=False, compare=False)
+
+    def runner(self, backend: Backend) -> Runner:
+        if backend not in self._runners:
+            self._runners[backend] = Runner(backend, self.stages)
+        return self._runners[backend]
+
+    def run(self, backend: Backend, series: Sequence[Rows]) -> Iterator[Piece]:
+        """Every step of every series, in order. Short series go through the kernel together."""
+        runner, width = self.runner(backend), len(self.wiring.mean)
+        if series[0].width != width:
+            raise ValueError(f"u has {series[0].width} channel(s), but the model takes {width}")
+        size = max(1, RUN_VALUES // runner.N)
+        for group in groups([rows.count for rows in series], 8 * size):
+            members = [i for i in range(group.start, group.stop) if series[i].count]
+            each = size if len(members) == 1 else 8 * size
+            carry, start = runner.rest(len(members)), 0
+            for parts in zip(*(pieces(series[i], each) for i in members), strict=True):
+                sources = self.wiring.sources(_side_by_side(parts))
+                states, carry = runner.advance(sources, self.wiring.matrix, carry)
+                for j, count in enumerate(map(len, parts)):
+                    steps = slice(start, start + count)
+                    yield Piece(members[j], steps, states[:count, j], sources[:count, j])
+                start += each
+
+
+def _side_by_side(parts: Sequence[np.ndarray]) -> np.ndarray:
+    """(steps, series, channels), with zeros after the end of the shorter ones."""
+    padded = np.zeros((max(map(len, parts)), len(parts), parts[0].shape[1]))
+    for j, part in enumerate(parts):
+        padded[: len(part), j] = part
+    return padded

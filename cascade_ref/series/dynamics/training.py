@@ -1,0 +1,131 @@
+"""Fitting an echo state network, in memory that does not grow with the series."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from ... import checks
+from ...backends import Backend
+from ...config import CascadeConfig
+from ...data.column_summary import ColumnSummary
+from ...frozen.stages import FrozenStages
+from .intake import pieces, summarise
+from .model import Regressor
+from .network import SOURCE_GAIN, Network, Wiring
+from .recordings import Recordings
+from .search import FIRST_EXPONENT, search
+from .validation import SUM_ROWS, Split, later_count
+
+LEAST_STEPS = 10
+SEARCH_STEPS = 6000  # a longer set is sampled for the search, though the final fit sees all of it
+EARLY_STEPS, EARLY_STATES = 3000, 256  # what the readout of the first steps learns from
+MANY_STARTS = 10  # with fewer series than this, they are cut up to give it more starts
+MATRICES = 8  # of features × features, that are alive at once
+
+
+def series_config(config: CascadeConfig) -> CascadeConfig:
+    """The config as a run through time uses it: the reservoir alone, with inputs coded linearly."""
+    if not isinstance(config, CascadeConfig):
+        checks.refuse("config", "a CascadeConfig or None", config)
+    return config.replace(stages="orbit", table={"radius": 0, "clamp": False})
+
+
+def train(backend: Backend, data: Recordings, config: CascadeConfig | None) -> Regressor:
+    """With no config, one is searched for."""
+    if (steps := sum(data.lengths)) < LEAST_STEPS:
+        raise ValueError(f"u has {steps} step(s), and a fit needs at least {LEAST_STEPS}")
+    trainer = _Trainer(backend, summarise("u", data.inputs), summarise("y", data.targets))
+    sample = data.sample(SEARCH_STEPS)
+    if config is None:
+        trial = search(backend, partial(trainer.attempt, sample), steps)
+        if sample is not data:
+            config, exponent = trial.network.stages.config, trial.exponent
+            del trial  # its sums are large
+            trial = trainer.attempt(data, config, exponent)
+    else:
+        trial = trainer.attempt(data, series_config(config), FIRST_EXPONENT)
+    given = trial.network.stages.config.readout.ridge_penalty
+    weights = trial.split.weights(given or trial.split.penalty(trial.exponent))
+    early, handover = trainer.early(trial.network, _starts(sample, data.washout), weights)
+    weights, early = trainer.in_units(weights), trainer.in_units(early)
+    return Regressor(trial.network, weights, early, handover, trial.error**0.5)
+
+
+@dataclass(frozen=True)
+class _Trial:
+    network: Network
+    split: Split
+    exponent: int
+    error: float
+
+
+@dataclass(frozen=True)
+class _Trainer:
+    """Targets are standardised, so that each output counts equally in a score."""
+
+    backend: Backend
+    inputs: ColumnSummary
+    targets: ColumnSummary
+    wirings: dict[int, Wiring] = field(default_factory=dict)  # a search's differ only by dim
+
+    def attempt(self, data: Recordings, config: CascadeConfig, first_exponent: int) -> _Trial:
+        width = config.N + len(self.inputs.mean)
+        what = f"a ridge fit of {width:,} states and inputs"
+        checks.require_memory(8 * width * (MATRICES * width + 2 * SUM_ROWS), what)
+        if config.dim not in self.wirings:
+            self.wirings[config.dim] = Wiring.fit(self.inputs, config)
+        network, washout = Network(FrozenStages(config), self.wirings[config.dim]), data.washout
+        count = sum(max(0, length - washout) for length in data.lengths)
+        # The later steps start from rest too, so a reservoir that is slow to forget scores badly.
+        blocks = self._blocks(network, data.restarted(later_count(count)), washout)
+        split = Split.of(self.backend, blocks, count)
+        return _Trial(network, split, *split.best_exponent(first_exponent))
+
+    def early(
+        self, network: Network, starts: Recordings | None, main: np.ndarray
+    ) -> tuple[np.ndarray, int]:
+        """The readout for the first steps, and the number of them on which it beats `main`."""
+        weights = np.zeros_like(main)
+        if starts is None:
+            return weights, 0
+        x, y = map(np.concatenate, zip(*self._blocks(network, starts, 0), strict=True))
+        N = network.stages.config.N
+        used = np.r_[: min(N, EARLY_STATES), N : x.shape[1]]
+        split = Split.of(self.backend, [(x[:, used], y)], len(x))
+        exponent, _ = split.best_exponent(FIRST_EXPONENT)
+        weights[[*used, -1]] = split.weights(split.penalty(exponent))
+        mine, its = (np.square(x @ w[:-1] + w[-1] - y).sum(axis=1) for w in (weights, main))
+        ages = np.concatenate([np.arange(length) for length in starts.lengths])
+        return weights, int(np.argmax(np.cumsum([0, *np.bincount(ages, its - mine)])))
+
+    def in_units(self, weights: np.ndarray) -> np.ndarray:
+        scaled = weights * self.targets.deviation
+        scaled[-1 - len(self.inputs.mean) : -1] *= SOURCE_GAIN
+        scaled[-1] += self.targets.mean
+        return scaled
+
+    def _blocks(
+        self, network: Network, data: Recordings, washout: int
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """(features, standardised targets) of the steps after each series' washout."""
+        mean, deviation = self.targets.mean, self.targets.deviation
+        for piece in network.run(self.backend, data.inputs):
+            if piece.steps.start == 0:
+                targets = pieces(data.targets[piece.series], piece.steps.stop)
+            kept = slice(max(0, washout - piece.steps.start), None)
+            yield piece.features[kept], (next(targets)[kept] - mean) / deviation
+
+
+def _starts(data: Recordings, washout: int) -> Recordings | None:
+    """Runs of `washout` steps, to be made from rest."""
+    if washout == 0:
+        return None
+    is_cut = len(data.lengths) < MANY_STARTS
+    windows = [
+        (i, slice(start, start + washout))
+        for i, length in enumerate(data.lengths)
+        for start in range(0, length, washout if is_cut else max(1, length))
+    ]
+    return data.cut(windows[:: -(-len(windows) * washout // EARLY_STEPS)])

@@ -1,0 +1,192 @@
+"""Making a forecast: every method is backtested, refitted to the whole history, and blended."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from itertools import chain
+
+import numpy as np
+
+from ... import checks
+from ...backends import Backend
+from ...storage.archive import stored
+from ..estimator import Arrays, Header
+from .blending import Trials, blend, folds
+from .channel import LINEAR, Channel, Scale
+from .history import History
+from .labels import Labels
+from .loop import SCOUT, Loop
+
+MOST_STEPS = 30_000  # older ones are left out: over three years of hours
+LEAST_LOOP = 100  # steps that a closed loop needs
+WORTH_A_LOOP = 200  # and from which one is tried unasked
+PROMISING = 0.9  # of the best linear error, which the scout must get under at some step ahead
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """Arrays are (horizon, channels), each channel on its own scale. Nothing else is kept."""
+
+    centre: np.ndarray
+    spread: np.ndarray
+    freedom: np.ndarray
+    naive: np.ndarray
+    linear: np.ndarray
+    steps: np.ndarray  # their dates, or their numbers
+    scales: list[Scale]
+    labels: Labels
+    seasons: list[list[float]]
+    weights: list[dict[str, float]]
+    notes: list[str]
+
+    def in_units(self, scaled: np.ndarray) -> np.ndarray:
+        return np.stack([s.undo(x) for s, x in zip(self.scales, scaled.T, strict=True)], axis=1)
+
+    def interval(self, level: float) -> tuple[np.ndarray, np.ndarray]:
+        from scipy.special import stdtrit
+
+        if not 0 < checks.number("level", level) < 1:
+            checks.refuse("level", "between 0 and 1, such as 0.9", level)
+        reach = self.spread * stdtrit(self.freedom, (1 + level) / 2)
+        return self.in_units(self.centre - reach), self.in_units(self.centre + reach)
+
+    def pack(self) -> tuple[Header, Arrays]:
+        header = asdict(self)
+        arrays = {name: header.pop(name) for name in (*_CURVES, "steps")}
+        header["dated"] = self.steps.dtype.kind == "M"
+        return header, arrays | {"steps": self.steps.astype(np.int64)}
+
+    @classmethod
+    def unpack(cls, header: Header, arrays: Arrays) -> "Forecast":
+        scales = [Scale(**scale) for scale in header["scales"]]
+        steps = stored(arrays, "steps", "i", (arrays["steps"].size,))
+        curves = {name: stored(arrays, name, "f", (len(steps), len(scales))) for name in _CURVES}
+        return cls(
+            **curves,
+            steps=steps.astype("datetime64[us]" if header["dated"] else np.int64),
+            scales=scales,
+            labels=Labels(**header["labels"]),
+            seasons=list(header["seasons"]),
+            weights=list(header["weights"]),
+            notes=list(header["notes"]),
+        )
+
+
+_CURVES = ("centre", "spread", "freedom", "naive", "linear")
+
+
+class _Entry:
+    """One channel, from its first value to its last: each method's backtest and forecast."""
+
+    def __init__(
+        self, backend: Backend, column: np.ndarray, horizon: int, **periods: Sequence[float] | None
+    ) -> None:
+        known = np.flatnonzero(~np.isnan(column))[-MOST_STEPS:]
+        values = column[known[0] : known[-1] + 1]
+        self.span = int(known[0]), int(known[-1])
+        self.horizon = horizon + len(column) - 1 - self.span[1]  # a gap at the end is forecast too
+        self.channel = Channel.of(values, **periods)
+        parts = folds(values, self.horizon)
+        self.trials = Trials(np.concatenate([origins for _, origins in parts]), {})
+        self.forecasts: dict[str, np.ndarray] = {}
+        later = np.concatenate([self.channel.scale.apply(values), np.full(self.horizon, np.nan)])
+        self._truth = later[self.trials.origins[:, None] + 1 + np.arange(self.horizon)]
+        parts.append((len(values), np.array([len(values) - 1])))
+        made = [self.channel.forecasts(backend, *part, self.horizon) for part in parts]
+        for name, paths in zip(LINEAR, np.concatenate(made, axis=1), strict=True):
+            self.add(name, paths[:-1], paths[-1])
+
+    def add(self, method: str, tried: np.ndarray, forecast: np.ndarray) -> None:
+        self.trials.misses[method], self.forecasts[method] = tried - self._truth, forecast
+
+    def error(self, tried: np.ndarray) -> float:
+        return float(np.nanmean(np.abs(tried - self._truth)) / (self.channel.y.std() or 1))
+
+    def is_promising(self, tried: np.ndarray) -> bool:
+        linear = np.min(list(self.trials.errors().values()), axis=0)
+        own = Trials(self.trials.origins, {"own": tried - self._truth}).errors()["own"]
+        return bool((own < PROMISING * linear).any())
+
+    def curves(self) -> np.ndarray:
+        """In the order of _CURVES."""
+        linear = (self.forecasts["lags"] + self.forecasts["changes"]) / 2
+        centre = blend(self.forecasts, self.trials.weights())
+        return np.stack([centre, *self.trials.spread(), self.forecasts["naive"], linear])
+
+
+def make_forecast(
+    backend: Backend,
+    history: History,
+    horizon: int,
+    periods: Sequence[float] | None,
+    closed_loop: bool,
+) -> Forecast:
+    """Unless the `periods` are given, they are found."""
+    expected = history.calendar.seasons if history.calendar else None
+    entries = [
+        _Entry(backend, column, horizon, given=periods, expected=expected)
+        for column in history.values.T
+    ]
+    if closed_loop:
+        _close_loop(backend, entries)
+    else:
+        _try_loop(backend, entries)
+    curves = np.stack([e.curves()[:, -horizon:] for e in entries], axis=2)
+    return Forecast(
+        **dict(zip(_CURVES, curves, strict=True)),
+        steps=history.future(horizon),
+        scales=[e.channel.scale for e in entries],
+        labels=history.labels,
+        seasons=[sorted(e.channel.periods) for e in entries],
+        weights=[{k: float(w.mean()) for k, w in e.trials.weights().items()} for e in entries],
+        notes=history.remarks(),
+    )
+
+
+def _close_loop(backend: Backend, entries: list[_Entry]) -> None:
+    """Forecast with the reservoir alone."""
+    if len({entry.span for entry in entries}) > 1:
+        raise ValueError("a closed loop needs channels that all start and end at the same step")
+    if (count := len(entries[0].channel.y)) < LEAST_LOOP:
+        raise ValueError(f"a closed loop needs {LEAST_LOOP} steps or more, and there are {count}")
+    for entry in entries:
+        entry.trials.misses.clear()
+    _Together(backend, entries).add_loop()
+
+
+def _try_loop(backend: Backend, entries: list[_Entry]) -> None:
+    """Add the reservoir if a small one beats the linear methods, for the longest channels."""
+    span = max((entry.span for entry in entries), key=lambda span: span[1] - span[0])
+    together = _Together(backend, [entry for entry in entries if entry.span == span])
+    if len(together.y) >= WORTH_A_LOOP and together.is_promising():
+        together.add_loop()
+
+
+class _Together:
+    """Channels of one span, which drive one reservoir."""
+
+    def __init__(self, backend: Backend, entries: list[_Entry]) -> None:
+        self.backend, self.entries, self.horizon = backend, entries, entries[0].horizon
+        self.y = np.stack([entry.channel.y for entry in entries], axis=1)
+        self.origins = np.unique(np.concatenate([entry.trials.origins for entry in entries]))
+        self.earlier = self.y[: max(self.origins[0] + 1, LEAST_LOOP // 2)]
+
+    def is_promising(self) -> bool:
+        tried = self._tried(Loop.fit(self.backend, self.earlier, SCOUT))
+        return any(map(_Entry.is_promising, self.entries, tried))
+
+    def add_loop(self) -> None:
+        first = Loop.fit(self.backend, self.earlier, None)
+        trials = (
+            (loop, self._tried(loop)) for loop in chain([first], first.steadier(self.earlier))
+        )
+        best, tried = min(trials, key=lambda trial: sum(map(_Entry.error, self.entries, trial[1])))
+        final = Loop.fit(self.backend, self.y, best.config, best.jitter)
+        forecasts = final.forecasts(self.y, np.array([len(self.y) - 1]), self.horizon)
+        for entry, paths, (forecast,) in zip(self.entries, tried, forecasts, strict=True):
+            entry.add("reservoir", paths, forecast)
+
+    def _tried(self, loop: Loop) -> list[np.ndarray]:
+        """The loop's paths from each channel's origins."""
+        paths = loop.forecasts(self.y, self.origins, self.horizon)
+        pairs = zip(self.entries, paths, strict=True)
+        return [own[np.searchsorted(self.origins, entry.trials.origins)] for entry, own in pairs]

@@ -1,0 +1,57 @@
+"""Giving a forecast back in the form that its history came in."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Plain values, so that they can be stored as JSON."""
+
+    flat: bool = False  # one channel, with no axis for it
+    names: Sequence[str | int | None] | None = None
+    pandas: bool = False
+    start: int = 0  # with no dates, step t is labelled start + stride · t
+    stride: int = 1
+    period: str | None = None  # of a PeriodIndex
+    zone: str | None = None
+    utc: bool = False  # whether the dates are UTC's rather than the zone's
+
+    @classmethod
+    def of(cls, index: Any, names: Sequence[Any], flat: bool) -> "Labels":
+        """`index` is pandas', or None for another library's frame."""
+        labels = cls(flat, [n if isinstance(n, str | int | None) else str(n) for n in names])
+        if index is None:
+            return labels
+        labels = replace(labels, pandas=True)
+        if hasattr(index, "to_timestamp"):
+            return replace(labels, period=index.freqstr)
+        if getattr(index, "tz", None):
+            return replace(labels, zone=str(index.tz))
+        if index.dtype.kind in "iuf" and len(strides := np.unique(np.diff(index))) == 1:
+            start, stride = index[0], strides[0]
+            if stride > 0 and start % 1 == stride % 1 == 0:
+                return replace(labels, start=int(start), stride=int(stride))
+        return labels
+
+    def dress(self, values: np.ndarray, steps: np.ndarray) -> Any:
+        """(steps, channels) values as an array, a Series or a DataFrame."""
+        if not self.pandas:
+            return values[:, 0] if self.flat else values
+        import pandas
+
+        assert self.names is not None
+        index = pandas.Index(steps)
+        if self.period:
+            index = pandas.PeriodIndex(index, freq=self.period)
+        elif self.utc:
+            index = index.tz_localize("UTC").tz_convert(self.zone)
+        elif self.zone:
+            summer = np.ones(len(index), bool)
+            index = index.tz_localize(self.zone, ambiguous=summer, nonexistent="shift_forward")
+        if self.flat:
+            return pandas.Series(values[:, 0], index, name=self.names[0])
+        return pandas.DataFrame(values, index, self.names)

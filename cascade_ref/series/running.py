@@ -1,0 +1,69 @@
+"""A reservoir that is wired to its inputs, and runs through time on a backend."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from .. import checks
+from ..backends import Backend
+from ..config import CascadeConfig
+from ..frozen.stages import Calibration, FrozenStages
+from ..spec.arrays import Array
+
+
+class Runner:
+    """Inputs and states are NumPy arrays. The carry stays in the backend's memory."""
+
+    def __init__(self, backend: Backend, stages: FrozenStages) -> None:
+        self.backend, self.N = backend, stages.config.N
+        self.depth = stages.config.reservoir.history_depth
+        self._advance = backend.kernels.run(stages.reservoir(backend, backend.memory.asarray))
+
+    def rest(self, count: int) -> Array:
+        """The carry of `count` series that have not begun."""
+        return self.backend.memory.asarray(np.zeros((count, self.depth, self.N), np.float32))
+
+    def advance(
+        self, inputs: np.ndarray, wiring: np.ndarray, carry: Array
+    ) -> tuple[np.ndarray, Array]:
+        """The states and the next carry. (steps, series, K) inputs times the wiring are drives."""
+        steps, count, width = inputs.shape
+        drives = inputs.reshape(-1, width).dot(wiring).reshape(steps, count, self.N)
+        memory = self.backend.memory
+        states, carry = self._advance(memory.asarray(drives), carry)
+        return memory.to_host(states), carry
+
+    def resume(self, line: np.ndarray) -> Array:
+        """The carry that stands for an (H, N) delay line: its states are entered, oldest first."""
+        place = self.backend.memory.asarray
+        carry, undriven = self.rest(1), place(np.zeros((1, 1, self.N), np.float32))
+        for state in line[::-1]:
+            _, carry = self._advance(undriven, carry)
+            carry[0, 0, :] = place(state)
+        return carry
+
+
+def groups(lengths: Sequence[int], most: int) -> Iterator[slice]:
+    """Runs of series that, padded to the longest, have at most `most` steps; or else one series."""
+    first, longest = 0, 0
+    for i, length in enumerate(lengths):
+        longest = max(longest, length)
+        if i > first and longest * (i + 1 - first) > most:
+            yield slice(first, i)
+            first, longest = i, length
+    if lengths:
+        yield slice(first, len(lengths))
+
+
+def pack_stages(stages: FrozenStages) -> dict[str, Any]:
+    """For a header. The stages have run, so they are calibrated."""
+    assert stages.calibration is not None
+    return {"config": stages.config.to_dict(), "calibration": asdict(stages.calibration)}
+
+
+def unpack_stages(header: Mapping[str, Any]) -> FrozenStages:
+    config = CascadeConfig.from_dict(header["config"])
+    checks.choice("its stages", config.stages, ["orbit"])
+    return FrozenStages(config, Calibration(**header["calibration"]))

@@ -1,0 +1,1 @@
+"""What `cascade forecast` reads and draws."""

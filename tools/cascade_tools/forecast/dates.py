@@ -1,0 +1,143 @@
+"""Finding a table's dates: in one column, or spread over columns of year, month, day and hour."""
+
+import calendar
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cascade_ref.data.columns import AmbiguousError, is_gap, is_number, is_time, parse_times
+from cascade_ref.data.columns.names import names_a_time
+from cascade_ref.series.forecasting.history import is_finer_than_days
+
+from ..tables import Table
+
+# What a column of each part is called, in English, German, French, Spanish and Portuguese.
+PARTS = {
+    "year": ("year", "yr", "yyyy", "jahr", "année", "annee", "año", "ano"),
+    "quarter": ("quarter", "qtr", "quartal", "trimestre"),
+    "month": ("month", "mon", "mo", "mm", "monat", "mois", "mes", "mês"),
+    "day": ("day", "dd", "tag", "jour", "día", "dia"),
+    "hour": ("hour", "hr", "hh", "stunde", "heure", "hora"),
+    "minute": ("minute", "minuto"),
+}
+MONTHS = {name.lower(): str(number) for number, name in enumerate(calendar.month_abbr) if name}
+# Spellings that are dates only in a column that is known to hold them.
+RESPELLINGS = (
+    (re.compile(r"((?:1[5-9]|2[01])\d\d)(?:\.0)?"), r"\1-01-01"),
+    (re.compile(r"((?:19|20)\d\d) ?M?(\d\d)"), r"\1-\2-01"),
+    (re.compile(r"([A-Za-z]{3})[- ](\d\d)"), r"1 \1 \2"),  # Jan-24, as Excel shows a month
+)
+ZONE = re.compile(r"(?<=:\d\d)(\.\d+)? ?(Z|UTC|GMT|[-+]\d\d:?\d\d)$")
+CLOCK_ONLY = re.compile(r"\d\d?:\d\d(:\d\d)?( ?[ap]m)?", re.I)
+UNIX_TYPES = {10: "M8[s]", 13: "M8[ms]"}  # by the digits of a time from 2001 to 2286
+TRIED_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Dates:
+    values: np.ndarray  # datetime64; NaT in a row with no date
+    columns: list[int]
+    utc: bool = False  # they had zones
+
+
+def find_dates(
+    table: Table, given: str | None, taken: Sequence[int], day_first: bool | None
+) -> Dates | None:
+    """None if the table has no dates. The `taken` columns are the values to forecast."""
+    free = [j for j in range(table.columns.width) if j not in taken]
+    tried = [table.cells(i) for i in np.linspace(0, len(table) - 1, TRIED_ROWS).astype(int)]
+    samples = {j: [row[j].strip() for row in tried if not is_gap(row[j])] for j in free}
+    clocks = [j for j in free if samples[j] and all(map(CLOCK_ONLY.fullmatch, samples[j]))]
+    if given is not None:
+        column = table.columns.find(given)
+        return _of_column(table, column, [j for j in clocks if j != column], day_first)
+    spelt = [j for j in free if j not in clocks and _mostly(samples[j], _is_spelt_date)]
+    if spelt:
+        return _of_column(table, max(spelt, key=lambda j: len(set(samples[j]))), clocks, day_first)
+    if dates := _of_parts(table, free, clocks):
+        return dates
+    named = [j for j in free if names_a_time(table.columns.name(j))]
+    if readable := [j for j in named if _mostly(samples[j], lambda c: is_time(_respelt(c)))]:
+        return _of_column(table, readable[0], clocks, day_first)
+    if unread := [j for j in named if j not in clocks and not all(map(is_number, samples[j]))]:
+        raise ValueError(
+            f"{table.path}, {table.columns.label(unread[0])}: {samples[unread[0]][0]!r} is not a "
+            "date that can be read. Give --date none to take the rows in order, as even steps"
+        )
+    return None
+
+
+def _mostly(cells: list[str], test: Callable[[str], bool]) -> bool:
+    return 2 * sum(map(test, cells)) > len(cells)
+
+
+def _is_spelt_date(cell: str) -> bool:
+    return not is_number(cell) and is_time(_respelt(cell))
+
+
+def _respelt(cell: str) -> str:
+    if cell.isdecimal() and len(cell) in UNIX_TYPES and not re.match(r"19\d{8}$|20\d{8}$", cell):
+        return f"{np.array(int(cell), UNIX_TYPES[len(cell)])}Z"
+    for pattern, spelling in RESPELLINGS:
+        if match := pattern.fullmatch(cell):
+            return match.expand(spelling)
+    return cell
+
+
+def _of_column(table: Table, column: int, clocks: list[int], day_first: bool | None) -> Dates:
+    """A column of days is joined with the first column of clock times, if there is one."""
+    cells, columns = [_respelt(cell.strip()) for cell in table.text(column)], [column]
+    if clocks and not any(":" in cell for cell in cells):
+        cells, columns = _with_clock(table, cells, clocks[0]), [column, clocks[0]]
+    local = [ZONE.sub(r"\1", cell) for cell in cells]
+    try:
+        values = _parsed(table, local, column, day_first)
+        if local != cells and is_finer_than_days(values):  # hours are even in UTC, days locally
+            return Dates(_parsed(table, cells, column, day_first), columns, utc=True)
+    except AmbiguousError as error:
+        raise ValueError(
+            f"{table.path}, {table.columns.label(column)}: {error}. "
+            "Which is it? Give --day-first or --month-first"
+        ) from None
+    return Dates(values, columns)
+
+
+def _of_parts(table: Table, free: list[int], clocks: list[int]) -> Dates | None:
+    names = {table.columns.name(j).strip().casefold(): j for j in reversed(free)}
+    found = {part: names[name] for part, known in PARTS.items() for name in known if name in names}
+    if "year" not in found:
+        return None
+    text = {part: [cell.strip() for cell in table.text(j)] for part, j in found.items()}
+    rows = (dict(zip(text, row, strict=True)) for row in zip(*text.values(), strict=True))
+    cells, columns = list(map(_joined, rows)), sorted(found.values())
+    if clocks and "hour" not in found:
+        cells, columns = _with_clock(table, cells, clocks[0]), [*columns, clocks[0]]
+    return Dates(_parsed(table, cells, found["year"], None), columns)
+
+
+def _joined(parts: dict[str, str]) -> str:
+    parts = {part: cell.removesuffix(".0") for part, cell in parts.items()}
+    if is_gap(parts["year"]):
+        return ""
+    if "month" not in parts and "quarter" in parts:
+        return f"{parts['year']}Q{parts['quarter'].lstrip('Qq')}"
+    month = parts.get("month", "1")
+    day = f"{parts['year']}-{MONTHS.get(month[:3].lower(), month)}-{parts.get('day', '1')}"
+    return f"{day} {parts['hour']}:{parts.get('minute', ''):0>2}" if "hour" in parts else day
+
+
+def _with_clock(table: Table, days: list[str], column: int) -> list[str]:
+    return [f"{day} {clock}".strip() for day, clock in zip(days, table.text(column), strict=True)]
+
+
+def _parsed(table: Table, cells: list[str], column: int, day_first: bool | None) -> np.ndarray:
+    values = parse_times(cells, day_first)
+    for row in np.flatnonzero(np.isnat(values)).tolist():
+        if not is_gap(cells[row]):
+            raise ValueError(
+                f"{table.place(row, column)}: {cells[row][:40]!r} is not a date. "
+                "--last-line leaves out a footer, and --date names another column, or 'none'"
+            )
+    return values
