@@ -11,7 +11,7 @@ import numpy as np
 from ... import checks
 from ...spec.arrays import Array, array_namespace
 from ..arrays import all_true
-from .cells import BadCell
+from .cells import BadCell, CellTypeError
 from .frames import Frame
 from .guess import OVERRIDES, TARGET, UNWANTED, guess_kind
 from .kinds import Ignored, Kind, Number, Role, Time, medians
@@ -196,6 +196,8 @@ def naming_cells(frame: Frame, column: int, *, remedies: bool = False) -> Iterat
             options = (origin.override(frame.key(column), kind) for kind in error.remedies)
             advice = f"; correct it, or give {' or '.join(options)}"
         raise ValueError(f"{frame.place(error.row, column)}: {error}{advice}") from None
+    except CellTypeError as error:
+        raise CellTypeError(f"{frame.origin.name}, column {frame.key(column)!r}: {error}") from None
 
 
 def _by_position(overrides: Overrides, sample: Frame) -> dict[int, str]:

@@ -1,7 +1,7 @@
 """Any kind of table behind one face: arrays, lists of rows, and pandas, Polars or pyarrow data."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -130,6 +130,8 @@ def as_frame(X: Any) -> Frame:
     """A table on the host. A 1-D X is one row."""
     if isinstance(X, Frame):
         return X
+    if isinstance(X, list) and X and isinstance(X[0], Mapping):
+        return _of_records(X)
     if not is_labelled(X):
         return _of_rows(X, None)
     table = _narwhals(X)
@@ -155,6 +157,8 @@ def _narwhals(X: Any) -> Any:
 
     if narwhals.dependencies.is_pandas_dataframe(X) and not X.columns.is_unique:
         X = X.set_axis(range(X.shape[1]), axis=1)  # narwhals refuses repeated names
+    elif "pyarrow" in sys.modules and isinstance(X, sys.modules["pyarrow"].RecordBatch):
+        X = sys.modules["pyarrow"].table(X)
     elif narwhals.dependencies.is_polars_lazyframe(X):
         raise ValueError("X is a lazy frame; call X.collect()")
     return narwhals.from_native(X, eager_only=True, allow_series=True, pass_through=True)
@@ -184,6 +188,13 @@ def _of_rows(X: Any, header: tuple[str, ...] | None) -> Frame:
     if array.dtype.kind in "biuf":
         return Frame.of_array(array, header=header, single=single)
     return Frame.of_columns(list(array.T), len(array), header=header, single=single)
+
+
+def _of_records(rows: list[Mapping[Any, Any]]) -> Frame:
+    """A key that only some rows have is a gap in the others."""
+    keys = dict.fromkeys(key for row in rows for key in row)
+    columns = [np.fromiter((row.get(key) for row in rows), object, len(rows)) for key in keys]
+    return Frame.of_columns(columns, len(rows), header=tuple(map(spell_name, keys)))
 
 
 def _of_data_frame(table: Any, header: tuple[str, ...]) -> Frame:

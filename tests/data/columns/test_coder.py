@@ -60,7 +60,9 @@ def test_the_matrix_and_what_each_of_its_columns_is():
     [
         pl.from_pandas,
         pa.Table.from_pandas,
+        pa.RecordBatch.from_pandas,
         lambda d: d.to_numpy(),
+        lambda d: d.to_dict("records"),
         lambda d: d.to_numpy().tolist(),
         lambda d: d.astype(str),
         lambda d: d.convert_dtypes(),
@@ -166,6 +168,17 @@ def test_columns_are_matched_by_any_name(names):
     np.testing.assert_array_equal(code(coder, X.to_numpy()), X)
     with pytest.raises(ValueError, match="lacks 1 column"):
         code(coder, X.iloc[:, 1:])
+
+
+def test_arrow_batches_and_records_are_matched_by_name():
+    coder, back = fit(MIXED), MIXED.iloc[:, ::-1]
+    for other in (pa.RecordBatch.from_pandas(back), back.to_dict("records")):
+        np.testing.assert_array_equal(code(coder, other), code(coder, MIXED))
+
+
+def test_a_column_of_lists_is_refused_by_name():
+    with pytest.raises(ValueError, match=r"column 'c': .* not list"):
+        read_as([[1]] * COUNT)
 
 
 def test_a_name_is_not_matched_to_its_twin_in_another_case():
