@@ -19,6 +19,7 @@ from .loop import SCOUT, Loop
 MOST_STEPS = 30_000  # older ones are left out: over three years of hours
 LEAST_LOOP = 100  # steps that a closed loop needs
 WORTH_A_LOOP = 200  # and from which one is tried unasked
+LOST = 0.4  # of a channel's deviation: the usual end of a chaotic forecast's valid time
 PROMISING = 0.9  # of the best linear error, which the scout must get under at some step ahead
 
 
@@ -99,7 +100,9 @@ class _Entry:
         self.trials.misses[method], self.forecasts[method] = tried - self._truth, forecast
 
     def error(self, tried: np.ndarray) -> float:
-        return float(np.nanmean(np.abs(tried - self._truth)) / (self.channel.y.std() or 1))
+        """A path that is lost counts no more for being further off."""
+        misses = np.abs(tried - self._truth) / (self.channel.y.std() or 1)
+        return float(np.nanmean(np.minimum(misses, LOST)))
 
     def is_promising(self, tried: np.ndarray) -> bool:
         linear = np.min(list(self.trials.errors().values()), axis=0)

@@ -15,6 +15,7 @@ STUDIES = {
     "synth": "six generated classes; fails if held-out accuracy is under 0.70",
     "mnist": "train on clean digits, and test under white noise",
     "raman": "baselines of generated spectra, clean and noisy, beside classical methods",
+    "series": "the series models beside ReservoirPy, Holt-Winters and MiniRocket",
     "timeseries": "the next step of a sine, on the readout alone",
 }
 

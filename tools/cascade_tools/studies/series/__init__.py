@@ -1,0 +1,40 @@
+"""The series models beside ReservoirPy, Holt-Winters, MiniRocket and hypercube-esn.
+
+All the data comes with those packages. Nothing is downloaded.
+"""
+
+import argparse
+import importlib
+from typing import Any
+
+from ..report import Report, add_study_options
+
+PARTS = ("dynamics", "forecasts", "classes", "lorenz", "transit", "speed")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--part", choices=PARTS, action="append", help="(default: all)")
+    add_study_options(parser)
+
+
+def run(args: argparse.Namespace) -> Report:
+    try:
+        parts = {name: importlib.import_module(f"{__name__}.{name}") for name in args.part or PARTS}
+    except ImportError as error:
+        raise ValueError(f'{error}. Install the peers: pip install ".[series-peers]"') from error
+    options = {"backend": args.backend, "threads": args.threads}
+    reports: dict[str, Report] = {
+        name: part.run(options, args.quick) for name, part in parts.items()
+    }
+
+    def draw(figure: Any) -> None:
+        panels = figure.subplots(len(reports), squeeze=False)[:, 0]
+        for report, axes in zip(reports.values(), panels, strict=True):
+            report.draw(axes)
+
+    return Report(
+        "\n\n".join(report.text for report in reports.values()),
+        {name: report.results for name, report in reports.items()},
+        draw,
+        size=(8, 3.4 * len(reports)),
+    )
