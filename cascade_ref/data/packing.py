@@ -12,7 +12,7 @@ from ..backends.blas import serial_blas
 from .arrays import numeric_array, require_finite
 
 Mode: TypeAlias = Literal["pad_low", "pad_low_center", "resize_to_fit", "dual_plane_resize"]
-PART_VALUES = 1 << 17  # packed at a time: their temporaries stay in one core's cache
+PART_VALUES = 1 << 18  # packed at a time: about one core's second-level cache
 BAND = 64  # resampled rows in one product, so that its cost stays in proportion to the image
 BLANK = 1e-8  # the original's limit on the largest gradient of an image with no edges
 

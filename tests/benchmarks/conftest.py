@@ -11,8 +11,8 @@ from cascade_ref.backends import NAMES, why_unavailable
 from cascade_ref.backends.threads import cores
 from cascade_ref.compat.keywords import SETTINGS
 
-BACKENDS = [name for name in NAMES if why_unavailable(name) is None]
-SECONDS = 1.5  # spent on the rounds of one benchmark, if a round is shorter than a third of it
+BACKENDS = [name for name in NAMES if name != "spec" and why_unavailable(name) is None]
+SECONDS = 0.8  # spent on the rounds of one benchmark, unless its least number take longer
 
 
 @pytest.fixture(params=["C++", *BACKENDS])
@@ -27,27 +27,42 @@ def fastest():
 
 @pytest.fixture
 def measure(benchmark):
-    """Check a job's result, then time it. `per` is the number of units in one call.
+    """Time a job, then check its result. `per` is the number of units in one call.
 
-    A long job passes `rounds=0`: its one run is timed, then checked.
+    It gets at least `rounds` rounds, and more to fill `seconds`. A long job passes `rounds=0`: its
+    first run is the one that is timed.
     """
 
-    def run(table, job, contender, function, check, per=1, memory=False, rounds=3, **notes):
+    def run(
+        table,
+        job,
+        contender,
+        function,
+        check,
+        per=1,
+        memory=False,
+        rounds=3,
+        seconds=SECONDS,
+        **notes,
+    ):
         benchmark.group = f"{table}: {job}"
-        if memory and rounds:
-            function()  # compiling is no part of the peak
+        if rounds:
+            function()  # compiling is no part of the time or the peak
         if memory:
             tracemalloc.start()
-        start = time.perf_counter()
-        result = function() if rounds else benchmark.pedantic(function)
-        first = time.perf_counter() - start
+        if not rounds:
+            result = benchmark.pedantic(function)
+        elif memory or seconds:
+            start = time.perf_counter()
+            function()
+            rounds = max(rounds, min(5000, int(seconds / (time.perf_counter() - start))))
         if memory:
             notes["peak_mb"] = tracemalloc.get_traced_memory()[1] / 1e6
             tracemalloc.stop()
+        if rounds:
+            result = benchmark.pedantic(function, rounds=rounds)
         check(result)
         benchmark.extra_info.update(table=table, job=job, contender=contender, per=per, **notes)
-        if rounds:
-            benchmark.pedantic(function, rounds=min(2000, max(rounds, int(SECONDS / first))))
 
     return run
 

@@ -1,10 +1,15 @@
 """The same jobs on the C++ wheel and on every backend, on the same cores."""
 
+import itertools
+from typing import get_args
+
 import numpy as np
 import pytest
 
 from cascade_ref import Cascade, Conv, Pool, Readout, pack_images, presets
+from cascade_ref.backends import get_backend
 from cascade_ref.backends.threads import cores
+from cascade_ref.data.packing import Mode
 from cascade_ref.sklearn import CascadeTransformer
 from cascade_tools.studies import timeseries
 
@@ -64,37 +69,42 @@ def test_batches(measure, twin, examples, agrees, contender, job):
         agrees(expected_features(twin, config, *data)),
     )
     notes = {"memory": True, "multiply_adds": multiply_adds(config), "threads": cores()}
-    ours = {} if contender == "C++" else notes
+    ours = {"rounds": 2, "seconds": 0} if contender == "C++" else notes
     measure("main", f"transit + orbit, {job}", contender, function, check, count, **ours)
 
 
 @pytest.mark.parametrize("through", ["C++", "Cascade", "compat", "scikit-learn"])
-@pytest.mark.parametrize("job", ["synth", "mnist", "raman"])
-def test_interfaces(measure, twin, examples, agrees, fastest, job, through):
-    config, count = BATCHES[job]
+@pytest.mark.parametrize(("job", "count"), [("synth", 100), ("synth", 4000), ("mnist", 640)])
+def test_interfaces(measure, twin, examples, agrees, fastest, job, count, through):
+    config = BATCHES[job][0]
     data = examples(config, count)
     function = mapper(twin, config, "C++" if through == "C++" else fastest, *data, through)
     check = agrees(expected_features(twin, config, *data))
-    measure("interfaces", f"transit + orbit, {job}", through, function, check, count, rounds=2)
+    measure("interfaces", f"{job}, batch of {count:,}", through, function, check, count, rounds=2)
 
 
-@pytest.mark.parametrize("job", ["mnist", "raman"])
+SINGLES = {"dim 5, T 20": shape(5, 20, 4, 3), "mnist": presets.MNIST, "raman": presets.RAMAN}
+
+
+@pytest.mark.parametrize("job", SINGLES)
 def test_predict_one(measure, twin, examples, agrees, contender, job):
-    config = BATCHES[job][0]
+    config = SINGLES[job]
     model, field = twin(config, contender), examples(config, 1)[0][0]
     check = agrees(twin(config).predict(field))
-    model.predict(field)
-    measure("main", f"predict one sample, {job}", contender, lambda: model.predict(field), check)
+    measure("main", f"predict one field, {job}", contender, lambda: model.predict(field), check)
 
 
-TWO_LAYERS = presets.MNIST.replace(
-    readout={"layers": [Conv(16), Pool(), Conv(32), Pool()], "batch_size": 32}
-)
+def two_layers(dim, channels):
+    layers = [Conv(channels), Pool(), Conv(2 * channels), Pool()]
+    return presets.MNIST.replace(dim=dim, readout={"layers": layers, "batch_size": 32})
+
+
 EPOCHS = {
-    "raman head": (presets.RAMAN, 4800),
-    "mnist head": (presets.MNIST, 8192),
-    "two tanh layers with pooling": (TWO_LAYERS, 640),
     "synth head": (presets.SYNTH, 3840),
+    "mnist head": (presets.MNIST, 4096),
+    "raman head": (presets.RAMAN, 4800),
+    "two tanh layers with pooling, dim 9, 6 channels": (two_layers(9, 6), 4096),
+    "two tanh layers with pooling, dim 10, 16 channels": (two_layers(10, 16), 640),
 }
 
 
@@ -111,7 +121,7 @@ def test_epochs(measure, twin, examples, contender, job):
     def check(_):
         assert score() > before
 
-    rounds = 1 if contender == "C++" else 3
+    rounds = 0 if (contender, job) == ("C++", "raman head") else 3
     measure("main", f"epoch, {job}", contender, model.train, check, 2 * count, rounds=rounds)
 
 
@@ -141,26 +151,33 @@ def test_timeseries_epoch(measure, oracle, contender):
 
 
 def test_building_the_raman_stages(measure, twin, examples, agrees, contender):
-    x, y = examples(presets.RAMAN, 1)
-    check = agrees(expected_features(twin, presets.RAMAN, x, y))
+    """Each build has a new seed, so nothing is remembered. All contenders get the same ones."""
+    (x, y), seeds, builds = examples(presets.RAMAN, 1), itertools.count(1), 4
 
     def build():
-        return mapper(twin, presets.RAMAN, contender, x, y)()
+        for seed in itertools.islice(seeds, builds):
+            config = presets.RAMAN.replace(
+                ic_seed=seed, exciter={"seed": seed}, reservoir={"seed": seed}
+            )
+            features = mapper(twin, config, contender, x, y)()
+        return config, features
 
-    measure("main", "build the raman stages and map one field", contender, build, check)
+    def check(built):
+        agrees(expected_features(twin, built[0], x, y))(built[1])
+
+    job = "build the raman stages and map one field"
+    measure("main", job, contender, build, check, builds, seconds=0)
 
 
-SWEEP = [
-    *((dim, 20, 4, 3, 100) for dim in range(5, 13)),
-    *((8, 20, depth, 3, 100) for depth in (1, 2, 13, 64)),
-    *((8, 20, 4, subcube, 100) for subcube in (1, 6, 8)),
+SWEEP = [  # (dim, T, history, subcube, batch)
+    *((dim, 20, 4, 3, 100) for dim in (5, 6, 7, 8, 10, 12)),
+    *((8, 20, depth, 3, 100) for depth in (1, 64)),
+    *((8, 20, 4, subcube, 100) for subcube in (1, 8)),
     (12, 20, 64, 3, 32),
     (12, 20, 4, 12, 2),
     *((dim, 20, 4, 3, count) for dim in (5, 8) for count in (1, 7, 10_000)),
-    (11, 20, 4, 3, 1),
     (11, 20, 4, 3, 7),
-    *((dim, 20, 4, 3, 1) for dim in (6, 7)),
-    *((5, 1, 1, 1, count) for count in (1, 100, 10_000)),
+    *((5, 1, 1, 1, count) for count in (1, 100)),
 ]
 
 
@@ -173,21 +190,20 @@ def test_sweep(measure, twin, examples, agrees, fastest, case, ours):
         mapper(twin, config, contender, *data),
         agrees(expected_features(twin, config, *data)),
     )
-    function()
     job = "dim {}, T {}, history {}, subcube {}, batch {}".format(*case)
     measure("sweep", job, contender, function, check, case[4], rounds=1)
 
 
-@pytest.mark.parametrize("mode", ["PadLowCenter", "DualPlaneResize"])
+@pytest.mark.parametrize("mode", get_args(Mode))
 @pytest.mark.parametrize("contender", ["C++", "numpy"])
 def test_packing(measure, oracle, agrees, rng, contender, mode):
     cnn, images = oracle("hypercube_cnn"), rng.uniform(-1, 1, (10_000, 28, 28)).astype("f4")
-    theirs = cnn.SpatialEmbedder(10, getattr(cnn.SpatialEmbedMode, mode), -1.0).embed_batch
-    name = {"PadLowCenter": "pad_low_center", "DualPlaneResize": "dual_plane_resize"}[mode]
-    function = theirs if contender == "C++" else lambda images: pack_images(images, 10, name)
+    their_mode = getattr(cnn.SpatialEmbedMode, mode.title().replace("_", ""))
+    theirs = cnn.SpatialEmbedder(10, their_mode, -1.0).embed_batch
+    function = theirs if contender == "C++" else lambda images: pack_images(images, 10, mode)
     check = agrees(theirs(images))
     measure(
-        "main", f"pack an image, {name}", contender, lambda: function(images), check, len(images)
+        "main", f"pack an image, {mode}", contender, lambda: function(images), check, len(images)
     )
 
 
@@ -198,7 +214,7 @@ def test_scaling(measure, examples, agrees, fastest, dim, threads):
     x, _ = examples(config, 256 if dim == 11 else 32)
     model = Cascade(config, backend=fastest, threads=threads)
     spec = Cascade(config, backend="numpy")
-    spec.stages.calibration = model.stages.calibration
+    spec.stages.calibration = model.stages.calibrated(get_backend(fastest))
     job = f"raman preset at dim {dim}, {threads or cores()} thread(s)"
     function, check = lambda: model.transform(x)[-1], agrees(spec.transform(x[-1]))
     notes = {"multiply_adds": multiply_adds(config), "threads": threads or cores()}

@@ -60,6 +60,6 @@ def test_an_image_has_the_same_bits_alone_as_in_a_batch(rng, mode):
 
 def test_the_first_bad_image_is_named():
     images = np.full((1000, 28, 28), 1e30)
-    images[[250, 256, 900], 0, 3] = np.inf
-    with pytest.raises(ValueError, match="row 250, column 3"):
+    images[[255, 256, 900], 0, 3] = np.inf
+    with pytest.raises(ValueError, match="row 255, column 3"):
         pack_images(images, 10)
