@@ -7,9 +7,10 @@ import pytest
 
 from cascade_tools.cli import main
 from cascade_tools.commands import demo
-from cascade_tools.raman import BaselineModel, peers
-from cascade_tools.raman.batch import output_paths
+from cascade_tools.raman import BaselineModel, read_spectra
+from cascade_tools.raman.results import result_names
 from cascade_tools.raman.synthetic import lithium_cobalt_oxide, rmse
+from cascade_tools.studies.raman import peers
 
 
 @pytest.fixture(autouse=True)
@@ -24,6 +25,15 @@ def save(name, axis, *spectra, header=""):
 
 def table(name):
     return np.loadtxt(name, delimiter=",", skiprows=1).T
+
+
+def summary(folder="corrected"):
+    with Path(folder, "summary.csv").open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def correct(*arguments):
+    return main(["raman", "correct", *arguments])
 
 
 def test_correct_needs_only_files(sample, foreign):
@@ -42,8 +52,9 @@ def test_correct_needs_only_files(sample, foreign):
     truths = sample.baselines[8], foreign.baselines[0], foreign.baselines[1, :250]
     for name, truth in zip(("recalibrated", "other", "short"), truths, strict=True):
         assert rmse(table(f"corrected/{name}.corrected.csv")[1], truth) < 4
-    with Path("corrected/summary.csv").open() as file:
-        assert [row["model"] for row in csv.DictReader(file)] == ["1"] * 9 + ["2", "3"]
+    models = {row["file"]: row["model"] for row in summary()}
+    assert models["many.csv"] == models["recalibrated.csv"]
+    assert len(set(models.values())) == 3
     assert Path("corrected/overlay.png").read_bytes().startswith(b"\x89PNG")
 
 
@@ -81,9 +92,115 @@ def test_no_input_is_overwritten(sample, capsys):
 
 
 def test_inputs_of_one_name_get_outputs_of_their_own():
-    outputs = output_paths([Path(p) for p in ("a/x.txt", "b/x.txt", "a/y.txt")], Path("out"))
-    names = [path.name.removesuffix(".corrected.csv") for (path,) in outputs]
+    names = result_names([Path(p) for p in ("a/x.txt", "b/x.txt", "a/y.txt")])
     assert names == ["a_x.txt", "b_x.txt", "y"]
+
+
+def test_the_order_of_the_files_changes_nothing(sample):
+    files = [save(f"{i}.csv", sample.axis + 0.2 * (i % 3), sample.spectra[i]) for i in range(6)]
+    assert correct(*files) == 0
+    Path("again").mkdir()
+    for i in range(6):
+        Path(f"again/{5 - i}.csv").write_bytes(Path(files[i]).read_bytes())
+    assert correct("again", "--out", "again/out") == correct("again", "--out", "again/out") == 0
+    for i in range(6):
+        found = table(f"again/out/{5 - i}.corrected.csv")
+        np.testing.assert_allclose(found, table(f"corrected/{i}.corrected.csv"), atol=1e-6)
+    assert len(summary("again/out")) == 6
+
+
+def test_a_series_is_one_and_its_odd_member_is_flagged(sample, foreign):
+    assert correct(save("s.csv", sample.axis, *sample.spectra, foreign.spectra[0])) == 0
+    assert {row["model"] for row in summary()} == {"1"}
+    assert [i for i, row in enumerate(summary()) if "unlike" in row["notes"]] == [24]
+    assert rmse(table("corrected/s.corrected.csv")[-2], foreign.baselines[0]) < 15
+
+
+def test_a_result_from_another_input_is_never_replaced(sample, capsys):
+    for day in (1, 2, 3):
+        Path(f"day{day}").mkdir()
+        save(f"day{day}/s.txt", sample.axis, sample.spectra[day])
+    Path("day3/s.txt").write_text("no spectrum")
+    assert correct("day1/s.txt") == correct("day1/s.txt") == 0
+    first = Path("corrected/s.corrected.csv").read_bytes()
+    for later in ("day2/s.txt", "day3/s.txt"):
+        assert correct(later) == 2
+        assert "holds the result of day1/s.txt" in capsys.readouterr().err
+    assert correct(save("t.txt", sample.axis, sample.spectra[4])) == 0
+    assert Path("corrected/s.corrected.csv").read_bytes() == first
+    assert [row["file"] for row in summary()] == ["day1/s.txt", "t.txt"]
+    assert correct("day3/s.txt", "--overwrite") == 2
+    assert not Path("corrected/s.corrected.csv").exists()
+    assert [row["file"] for row in summary()] == ["t.txt"]
+
+
+def test_faults_and_masks_are_named_and_left_empty(oxide):
+    sample = oxide.measure("exponential", 5, seed=75)
+    axis, spectra = sample.axis, sample.spectra.copy()
+    spectra[1, 100:110], spectra[2, 120:130], spectra[4, 5:] = np.nan, 0, np.nan
+    spectra[3] = np.minimum(spectra[3], np.quantile(spectra[3], 0.7))
+    assert (
+        correct(
+            save("s.csv", axis, *spectra, header="shift,a,b,c,d,e"),
+            "--range=150:780",
+            "--mask=740:750",
+        )
+        == 1
+    )
+    rows = summary()
+    assert [row["corrected"] for row in rows] == ["yes", "yes", "yes", "partly", "no"]
+    assert rows[0]["notes"] == "masked at 741.09 to 749.56"
+    assert rows[1]["notes"].startswith(f"gap at {axis[100]:.5g} to {axis[109]:.5g}")
+    assert "zeros at" in rows[2]["notes"] and "saturated at" in rows[3]["notes"]
+    result, kept = table("corrected/s.corrected.csv"), (axis >= 150) & (axis <= 780)
+    np.testing.assert_array_equal(result[0], axis[kept])
+    assert np.isnan(result[2:8:2]).sum(axis=1).tolist() == [6, 16, 16]
+    assert rmse(result[1:7:2], sample.baselines[:3, kept]) < 3
+
+
+@pytest.mark.parametrize("layout", ["long", "rows", "columns"])
+def test_a_map_is_written_in_its_own_layout(sample, layout):
+    axis, spectra = sample.axis, sample.spectra[:3]
+    tables = {
+        "long": [["#X", "#Wave", "#Intensity"]]
+        + [[i, *pair] for i, row in enumerate(spectra) for pair in zip(axis, row, strict=True)],
+        "rows": [["sample", *axis], *([f"s{i}", *row] for i, row in enumerate(spectra))],
+        "columns": [["shift", "a", "b", "c"], *np.column_stack([axis, *spectra])],
+    }
+    text = "".join("\t".join(map(str, row)) + "\n" for row in tables[layout]).replace(".", ",")
+    Path("m.txt").write_text(text)
+    assert correct("m.txt", "--same-layout") == 0
+    written = Path("corrected/m.map.txt").read_text()
+    assert [row.split("\t")[0] for row in written.splitlines()] == [
+        row.split("\t")[0] for row in text.splitlines()
+    ]
+    assert "." not in written
+    expected = table("corrected/m.corrected.csv")[2::2]
+    np.testing.assert_array_equal(read_spectra("corrected/m.map.txt")[1], expected)
+
+
+def test_a_cube_stays_a_cube(sample):
+    np.save("cube.npy", sample.spectra[:6].reshape(2, 3, -1))
+    np.savetxt("axis.txt", sample.axis)
+    assert correct("cube.npy", "--axis", "axis.txt") == 0
+    assert rmse(np.load("corrected/cube.baseline.npy"), sample.baselines[:6].reshape(2, 3, -1)) < 3
+
+
+def test_each_spectrums_bands_are_exported(rng):
+    axis, truths = np.linspace(400, 800, 400), [(520, 10, 900), (522, 12, 600), (519, 9, 1200)]
+    bands = [height / (1 + (2 * (axis - at) / width) ** 2) for at, width, height in truths]
+    spectra = 200 + 0.3 * axis + np.array(bands) + rng.normal(0, 3, (3, 400))
+    assert correct(save("s.csv", axis, *spectra), "--export-bands") == 0
+    found = np.loadtxt("corrected/s.bands.csv", delimiter=",", skiprows=1, usecols=range(2, 6))
+    np.testing.assert_allclose(found[:, 0], np.array(truths)[:, 0], atol=0.1)
+    expected = np.column_stack([np.array(truths)[:, 1:], np.trapezoid(bands, axis)])
+    np.testing.assert_allclose(found[:, 1:], expected, rtol=0.04)
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+def test_a_name_in_any_script_is_drawn(sample):
+    assert correct(save("石英 नमूना.csv", sample.axis, sample.spectra[0])) == 0
+    assert summary()[0]["file"] == "石英 नमूना.csv"
 
 
 @pytest.fixture
@@ -120,6 +237,7 @@ def test_fit_on_the_original_layout(folder, capsys):
 def test_the_demo_judges_its_result(gate, status, monkeypatch, capsys):
     monkeypatch.setattr(demo, "GATE", gate)
     monkeypatch.setattr(demo, "UNSEEN", 50)
+    monkeypatch.setattr(demo, "POINTS", 256)
     assert main(["demo"]) == status
     assert "baseline RMSE" in capsys.readouterr().out.splitlines()[-1]
     assert Path("raman-demo.png").exists()
@@ -140,7 +258,7 @@ def test_the_study_recovers_a_background_added_to_a_file(sample):
     assert main(["study", "raman", "--measured", f"{name}:0:1"]) == 0
     assert (
         json.loads(Path("studies/measured/raman.json").read_text())["cases"][0]["background"][
-            "cascade"
+            "band fit"
         ]
         < 1
     )

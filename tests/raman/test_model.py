@@ -24,7 +24,7 @@ def test_finds_the_bands(model, oxide):
 
 def test_halves_the_error_of_the_best_classical_method(model, sample):
     pytest.importorskip("pybaselines")
-    from cascade_tools.raman.exams import tuned_peer
+    from cascade_tools.studies.raman.exams import tuned_peer
 
     ours = rmse(model.predict(sample.axis, sample.spectra), sample.baselines)
     assert ours < 0.5 * tuned_peer(sample)[1]
@@ -117,12 +117,11 @@ def test_a_filter_edge_is_background_and_broad_bands_are_not(rng):
     assert rmse(own_baseline(axis, truth + carbon + rng.normal(0, 3, 500)), truth) < 5
 
 
-@pytest.mark.parametrize("mirrored", [False, True])
-def test_a_steep_wing_at_either_end_is_background(mirrored, rng):
+def test_the_wing_of_the_laser_is_background(rng):
     t = np.linspace(0, 1, 600)
     baselines = 100 + rng.uniform(500, 1000, (8, 1)) * (0.05 / (t + 0.05)) ** 1.5
     bands = (300 / (1 + ((t[:, None] - [0.3, 0.55, 0.8]) / 0.008) ** 2)).sum(axis=1)
-    axis, spectra = -t if mirrored else t, baselines + bands + rng.normal(0, 3, baselines.shape)
+    axis, spectra = 50 + 1500 * t, baselines + bands + rng.normal(0, 3, baselines.shape)
     assert rmse(BaselineModel.from_spectra(axis, spectra).predict(axis, spectra), baselines) < 3
 
 
@@ -164,7 +163,7 @@ def test_a_map_of_two_phases_in_any_proportion(oxide, sample, rng):
         (np.arange(20), np.ones(20), {"bands": [25]}, "centre"),
         (np.arange(20), np.ones(20), {"bands": [(5, 0)]}, "FWHM"),
         (np.arange(20), np.ones(20), {"max_width": -1}, "max_width"),
-        (np.arange(20), np.ones(20), {"stages": "all"}, "stages"),
+        (np.arange(20), [np.inf] + [1] * 19, {}, "infinity"),
     ],
 )
 def test_bad_input_is_named(axis, spectra, options, message):
@@ -184,13 +183,14 @@ def test_a_saved_model_predicts_and_refuses_the_same(model, sample, foreign, bac
 @pytest.mark.parametrize(
     ("header", "arrays", "message"),
     [
-        ({"version": 2}, {}, "upgrade"),
+        ({"version": 3}, {}, "upgrade"),
         ({"stride": 0}, {}, "stride"),
         ({"limit": float("nan")}, {}, "limit"),
-        ({}, {"raman.basis": None}, "lacks"),
-        ({}, {"raman.axes": np.eye(3)}, "shape"),
+        ({}, {"raman.signal": None}, "lacks"),
+        ({}, {"raman.background": np.eye(3)}, "shape"),
         ({}, {"raman.axis": np.zeros(400)}, "ascend"),
-        ({}, {"raman.variances": np.full(400, np.nan)}, "NaN"),
+        ({}, {"raman.slack": np.full(400, np.nan)}, "NaN"),
+        ({}, {"raman.noise": np.zeros(400)}, "impossible"),
     ],
 )
 def test_a_damaged_model_is_refused(model, tmp_path, header, arrays, message):
@@ -202,7 +202,8 @@ def test_a_damaged_model_is_refused(model, tmp_path, header, arrays, message):
         BaselineModel.load(path)
 
 
-def test_the_two_kinds_of_model_file_are_told_apart(model, tmp_path):
+def test_the_two_kinds_of_model_file_are_told_apart(sample, tmp_path):
+    model = BaselineModel.from_labelled(sample.axis, sample.spectra, sample.baselines)
     model.save(tmp_path / "baseline.npz")
     model.cascade.save(tmp_path / "cascade.npz")
     with pytest.raises(ValueError, match="format"):

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 
-from cascade_tools.raman import shapes
-from cascade_tools.raman.coding import Coding
-from cascade_tools.raman.grid import Grid, despiked, noise_level
+from cascade_tools.raman.bands import shapes
+from cascade_tools.raman.coding import FieldCoding
+from cascade_tools.raman.faults import despiked
+from cascade_tools.raman.grid import ascending, shifts
+from cascade_tools.raman.noise import noise_level
 
 
 def test_slopes_are_the_derivatives():
@@ -28,14 +30,34 @@ def test_spikes_go_and_narrow_bands_stay(rng):
 
 def test_repeated_axis_values_are_averaged():
     axis = np.array([3, *range(12)], float)
-    values = Grid.of(axis, 100).values(axis, np.array([[3.5, 0, 1, 2, 2.5, *range(4, 12)]]))
+    _, values = ascending(axis, np.array([[3.5, 0, 1, 2, 2.5, *range(4, 12)]]))
     np.testing.assert_allclose(values[0], np.arange(12))
 
 
 def test_the_published_scaling_takes_its_range_from_the_spectrum():
     rows, labels = np.array([[10.0, 30, 20, 50], [4, 4, 4, 4]]), np.array([[0.0] * 4, [4] * 4])
-    coding = Coding(np.linspace(0, 1, 4), dim=5)
+    coding = FieldCoding(np.linspace(0, 1, 4), dim=5)
     fields, targets = coding.examples(rows, labels)
     np.testing.assert_array_equal(fields[:, :4], [[-1, 0, -0.5, 1], [0, 0, 0, 0]])
     np.testing.assert_array_equal(targets[0], [-1.5] * 4)
     np.testing.assert_array_equal(coding.baselines(targets, *coding.frame(rows)), labels)
+
+
+def test_a_skewed_band_is_at_half_height_a_full_width_apart():
+    t, band = np.linspace(0, 1, 100_001), np.array([[1, 0.5, np.log(0.05), 0.5, 0.4]])
+    width = np.ptp(t[shapes.total(t, band) >= 0.5])
+    assert shapes.full_widths(band) == pytest.approx([width], rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("axis", "span"),
+    [
+        (np.linspace(1000, 1800, 801), 800),
+        (np.linspace(480, 560, 300), 80),
+        (np.linspace(532, 662, 1600), 1e7 / 532 - 1e7 / 662),
+        (np.arange(1024.0), 3000),
+    ],
+    ids=["wavenumbers", "a short crop", "nm", "pixels"],
+)
+def test_the_unit_of_the_axis(axis, span):
+    assert np.ptp(shifts(axis)) == pytest.approx(span)

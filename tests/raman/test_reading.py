@@ -18,7 +18,6 @@ def rows(*parts):
 
 
 TABBED = lines(AXIS, A, separator="\t")
-JCAMP = "##TITLE= t\n##JCAMP-DX= 4.24\n##NPOINTS= 12\n##YFACTOR= 0.5\n##XYDATA= (X++(Y..Y))\n"
 EXPORTS = {
     "bare": TABBED,
     "doubled tabs": "#Wave\t\t#Intensity\n" + TABBED,
@@ -29,7 +28,7 @@ EXPORTS = {
     "spaces": "Raman shift (cm-1)  Intensity\n" + lines(AXIS, A, separator="  "),
     "swapped": "Intensity,Raman shift (cm-1)\n" + lines(A, AXIS),
     "decimal commas": TABBED.replace(".", ","),
-    "jcamp": JCAMP + lines(AXIS, 2 * A, separator=" ") + "##END=\n",
+    "pixels beside": "Pixel,wl,cm-1,Intensity\n" + lines(PIXELS, 800 + PIXELS, AXIS, A),
     "axis row": rows(AXIS, A),
 }
 
@@ -73,8 +72,9 @@ def test_one_spectrum(read, export):
             "X=2 Y=7",
         ),
         ("".join(lines(AXIS, s) for s in SPECTRA), "spectrum 2"),
+        (rows([*AXIS, "conc"], [*A, 0.1], [*B, 0.5], [*C, 0.2]), "0.2"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_many_spectra(read, content, name):
     axis, spectra, names = read(content)
@@ -101,7 +101,7 @@ def test_an_unsorted_axis_keeps_its_order(read):
 @pytest.mark.parametrize(
     ("header", "first", "x", "y"),
     [
-        ("Pixel,Raman Shift,one,two\n", PIXELS, "raman shift", ["one", "two"]),
+        ("Shift (cm-1),Raman Shift,one,two\n", PIXELS, "raman shift", ["one", "two"]),
         ("", PIXELS, 1, "2-3"),
         ("dark,shift,scan 1,scan 2\n", C, None, [2, "3"]),
     ],
@@ -123,17 +123,45 @@ def test_edge_pixels_are_left_out_aloud(read, caplog):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (lines(AXIS, [*A[:5], "", *A[6:]]), "line 6, column 1: the cell is empty"),
+        (lines([*AXIS[:5], "", *AXIS[6:]], A), "line 6, column 0: the cell is empty"),
+        (lines([3050, 2900, 1602, 1450, 1180, 1155, 1031, 1002, 795], A[:9]), "list of peaks"),
         (lines(AXIS, [*A[:-1], "high"]), "line 12, column 1: 'high'"),
-        (lines(AXIS, ["#DIV/0!", *A[1:]]), "line 1, column 1"),
-        (lines(AXIS, A, ["", *B[1:]]), "line 1, column 2"),
-        (np.c_[AXIS, [*A[:3], np.nan, *A[4:]]], "row 3, column 1"),
+        (lines(AXIS, [*A[:3], "low", *A[4:]]), "line 4, column 1"),
+        (np.c_[AXIS, [*A[:3], np.inf, *A[4:]]], "row 3, column 1"),
         (lines(AXIS, A) + lines(AXIS + 1, B), "axes differ"),
         ("shift,counts\n" + lines(AXIS, [""] * 12), "no intensities"),
-        (JCAMP + lines(AXIS[::3], A[::3], A[1::3], A[2::3], separator=" "), "two columns"),
     ],
-    ids=range(8),
+    ids=range(7),
 )
 def test_refusals(read, content, message):
     with pytest.raises(ValueError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize("gap", ["", "nan", "NA"])
+def test_a_gap_is_nan(read, gap):
+    (found,) = read(lines(AXIS, [*A[:5], gap, *A[6:]]))[1]
+    np.testing.assert_array_equal(found, [*A[:5], np.nan, *A[6:]])
+
+
+def test_an_aborted_map_keeps_its_last_part(read):
+    text = "#X,#Wave,#Intensity\n" + lines([0] * 12 + [1] * 9, [*AXIS, *AXIS[:9]], [*A, *B[:9]])
+    _, spectra, names = read(text)
+    np.testing.assert_array_equal(spectra, [A, [*B[:9], np.nan, np.nan, np.nan]])
+    assert names == ["X=0", "X=1"]
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_times_beside_the_spectra_are_not_the_axis(read, turned):
+    spectra = np.random.default_rng(2).integers(100, 999, (10, 12)) + 0.5
+    table = [["", *AXIS], *([30.2 * i, *row] for i, row in enumerate(spectra))]
+    found = read(lines(*table) if turned else rows(*table))
+    assert found[:2] == (AXIS.tolist(), spectra.tolist())
+
+
+def test_a_cube_is_a_map(read):
+    assert read(SPECTRA[None]) == (
+        PIXELS.tolist(),
+        SPECTRA.tolist(),
+        [f"row 0 column {j}" for j in range(3)],
+    )

@@ -1,7 +1,6 @@
-"""`cascade demo`: what `cascade raman correct` does, on generated spectra with known baselines."""
+"""`cascade demo`: baselines of generated spectra, found with no labels and checked on the truth."""
 
 import argparse
-import time
 from pathlib import Path
 
 from cascade_ref.backends import get_backend
@@ -10,9 +9,11 @@ from ..console import add_backend_options, progress_bar
 from ..raman import BaselineModel
 from ..raman.overlay import Panel, write_overlay
 from ..raman.synthetic import lithium_cobalt_oxide, rmse
+from ..studies.raman.exams import taught
 
-STUDIED, UNSEEN = 200, 2000
+POINTS, STUDIED, UNSEEN, DRAWN = 1024, 1000, 2000, 4
 GATE = 3.0  # counts; the noise itself is about 5
+MOST_REFUSED = 0.01
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,30 +22,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    backend, substance = get_backend(args.backend).name, lithium_cobalt_oxide()
+    backend, substance = get_backend(args.backend).name, lithium_cobalt_oxide(POINTS)
     seen, unseen = substance.measure("humps", STUDIED, 0), substance.measure("humps", UNSEEN, 1)
     axis = substance.axis
-    print(f"Training on {STUDIED} generated LiCoO2-like spectra, unlabelled; {backend} backend")
-    with progress_bar("finding bands", "step") as progress:
-        model = BaselineModel.from_spectra(
-            axis, seen.spectra, backend=backend, threads=args.threads, progress=progress
-        )
-    print("bands fitted at", ", ".join(f"{centre:.0f}" for centre in model.bands[:, 0]), "cm-1\n")
+    print(f"Fitting the bands of {STUDIED:,} generated LiCoO2-like spectra, unlabelled")
+    fit = BaselineModel.from_spectra(axis, seen.spectra)
+    print("bands at", ", ".join(f"{centre:.0f}" for centre in fit.bands[:, 0]), "cm-1\n")
+    print(f"Training a Cascade on the baselines that this gives; {backend} backend")
+    with progress_bar("training") as progress:
+        model = taught(fit, seen, backend=backend, threads=args.threads, progress=progress)
     print(model.cascade.probe(model.fields(axis, seen.spectra)), end="\n\n")
-    start = time.perf_counter()
-    with progress_bar("correcting", "spectrum") as progress:
-        found, distances = model.assess(axis, unseen.spectra, progress=progress, force=True)
-    rate, refused = UNSEEN / (time.perf_counter() - start), int((distances > 1).sum())
-    error = rmse(found, unseen.baselines)
-    print(f"corrected {UNSEEN:,} new spectra, {rate:,.0f} a second; {refused} judged unlike")
+    found, distances = fit.assess(axis, unseen.spectra, force=True)
+    error, refused = rmse(found, unseen.baselines), int((distances > 1).sum())
+    learnt = rmse(model.assess(axis, unseen.spectra, force=True)[0], unseen.baselines)
+    print(f"corrected {UNSEEN:,} new spectra; {refused} judged unlike")
     panels = [
-        Panel(f"RMSE {rmse(baseline, truth):.2f} counts", axis, spectrum, baseline, truth)
-        for spectrum, baseline, truth in zip(
-            unseen.spectra, found[:4], unseen.baselines, strict=False
+        Panel(
+            f"RMSE {rmse(baseline, truth):.2f} counts", axis, y, baseline, y - baseline, "", truth
         )
+        for y, baseline, truth in zip(unseen.spectra, found[:DRAWN], unseen.baselines, strict=False)
     ]
     title = "Generated LiCoO₂-like spectra, counts against Raman shift in cm⁻¹"
     write_overlay(args.out, panels, title)
-    passed = error < GATE and refused <= 0.01 * UNSEEN
-    print(f"baseline RMSE {error:.2f} counts{'' if passed else ': FAILED'}; wrote {args.out}")
+    passed = max(error, learnt) < GATE and refused <= MOST_REFUSED * UNSEEN
+    scores = f"{error:.2f} counts by the band fit, {learnt:.2f} by the Cascade"
+    print(f"baseline RMSE {scores}{'' if passed else ': FAILED'}; wrote {args.out}")
     return 0 if passed else 1

@@ -2,21 +2,25 @@
 
 import argparse
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
 
 from cascade_ref import presets
-from cascade_ref.spec.stages import Order as Stages
+from cascade_ref.backends.blas import serial_blas
+from cascade_ref.spec.stages import Order
 
-from ..console import add_backend_options, epoch_bar, positive, progress_bar, text_table
-from ..raman import BaselineModel, batch, labelled
-from ..raman.batch import File
-from ..raman.grid import checked
-from ..raman.overlay import write_overlay
-from ..raman.reading import read_named_spectra
+from ..console import add_backend_options, epoch_bar, note, positive, progress_bar, text_table
+from ..raman import BaselineModel, batch, labelled, results
+from ..raman.batch import Outcome
+from ..raman.grid import MIN_POINTS, checked
+from ..raman.overlay import chosen_panels, write_overlay
+from ..raman.reading import files_in, read_file
+from ..raman.survey import Survey
 from ..raman.synthetic import rmse
+from ..tables import read_table
 from ..tables.writing import refuse_overwriting
 from . import BAD_INPUT
 from .options import add_format_options, format_of
@@ -29,15 +33,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(metavar="ACTION", required=True)
     text = "write each spectrum's baseline and corrected values, with an overlay plot"
     correct = actions.add_parser("correct", help=text, description=text)
-    correct.add_argument("files", nargs="+", type=Path, metavar="FILE")
+    correct.add_argument("files", nargs="+", type=Path, metavar="FILE", help="or folders")
     correct.add_argument(
         "--out", type=Path, default="corrected", help="folder (default: corrected)"
     )
-    correct.add_argument("--model", help="one from `cascade raman fit`; otherwise they are trained")
+    correct.add_argument("--model", help="one from `cascade raman fit`; otherwise they are fitted")
+    text = "also write each spectrum's band positions, widths, heights and areas"
+    correct.add_argument("--export-bands", action="store_true", help=text)
+    text = "also write each file again in its own layout, with corrected values"
+    correct.add_argument("--same-layout", action="store_true", help=text)
+    text = "replace results that came from other inputs"
+    correct.add_argument("--overwrite", action="store_true", help=text)
     correct.set_defaults(action=_correct)
     text = "save a model of one material, from its spectra or from a folder of labelled ones"
     fit = actions.add_parser("fit", help=text, description=text)
-    fit.add_argument("files", nargs="+", type=Path, metavar="FILE", help="or one folder")
+    fit.add_argument("files", nargs="+", type=Path, metavar="FILE", help="or folders")
     fit.add_argument("--out", type=Path, required=True, help="the model file, .npz")
     group = fit.add_argument_group("for a folder that holds Training/ and Validation/")
     group.add_argument("--method", choices=("ridge", "adam"), help="(default: ridge)")
@@ -50,11 +60,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _add_shared_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--x", metavar="COLUMN", help="the axis: a name, or a number from 0")
     parser.add_argument("--y", action="append", metavar="COLUMNS", help="intensities: a,b or 2-5")
+    text = "the axis, as one line or column of numbers, for files that have none"
+    parser.add_argument("--axis", type=Path, metavar="FILE", help=text)
+    parser.add_argument("--range", type=_span, metavar="LOW:HIGH", help="crop the axis to this")
+    text = "parts of the axis to ignore, such as 790:860,2320:2340"
+    parser.add_argument("--mask", type=_spans, action="extend", metavar="LOW:HIGH", help=text)
     text = "known bands as CENTRE or CENTRE:FWHM, such as 485,595:13"
     parser.add_argument("--bands", type=_bands, help=text)
-    text = "the FWHM above which a hump is background (default: 7%% of the axis)"
+    text = "the FWHM above which a hump is background (default: 300 cm-1)"
     parser.add_argument("--max-width", type=float, metavar="FWHM", help=text)
-    parser.add_argument("--stages", choices=get_args(Stages), help="(default: cascade)")
+    parser.add_argument("--stages", choices=get_args(Order), help="of a labelled fit's Cascade")
     add_backend_options(parser)
     add_format_options(parser)
 
@@ -66,6 +81,18 @@ def _bands(text: str) -> list[list[float]]:
         raise argparse.ArgumentTypeError(f"must be like 485,595:13, got {text!r}") from None
 
 
+def _spans(text: str) -> list[list[float]]:
+    return [_span(part) for part in text.split(",")]
+
+
+def _span(text: str) -> list[float]:
+    try:
+        low, high = sorted(map(float, text.split(":")))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"must be like 400:1800, got {text!r}") from None
+    return [low, high]
+
+
 def run(args: argparse.Namespace) -> int:
     return args.action(args)
 
@@ -75,67 +102,103 @@ def _given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
 
 
 def _refuse_given(args: argparse.Namespace, why: str, *names: str) -> None:
-    for name in _given(args, *names):
-        raise ValueError(f"--{name.replace('_', '-')} has no use {why}")
+    if given := list(_given(args, *names)):
+        raise ValueError(f"--{given[0].replace('_', '-')} has no use {why}")
 
 
-def _training(args: argparse.Namespace) -> dict[str, Any]:
-    return _given(args, "bands", "max_width", "stages", "backend", "threads")
+def _paths(args: argparse.Namespace) -> list[Path]:
+    """Each input once, in an order of their own. Earlier results in a folder are not inputs."""
+    paths = []
+    for given in args.files:
+        found = (
+            [p for p in files_in(given) if not results.is_result(p)] if given.is_dir() else [given]
+        )
+        if not found:
+            raise ValueError(f"{given} holds no files of spectra")
+        paths += found
+    return list({path.resolve(): path for path in sorted(paths)}.values())
 
 
-def _read(path: Path, args: argparse.Namespace) -> File:
-    axis, spectra, names = read_named_spectra(path, args.x, args.y, format_of(args))
-    if path.name.endswith(labelled.DATA) and np.array_equal(axis, np.arange(len(axis))):
-        axis = labelled.axis_for(path, len(axis))
+def _read(path: Path, args: argparse.Namespace) -> Outcome:
+    file = read_file(path, args.x, args.y, format_of(args))
+    axis, points = file.axis, len(file.axis)
+    if np.array_equal(axis, np.arange(points)):  # it has none of its own
+        if args.axis:
+            axis = _given_axis(args.axis)
+        elif path.name.endswith(labelled.DATA):
+            axis = labelled.axis_for(path, points)
+    if len(axis) != points:
+        raise ValueError(f"{path} has {points} points, but {args.axis} has {len(axis)}")
+    kept = _within(axis, [args.range or [-np.inf, np.inf]])
+    if args.range and kept.sum() < MIN_POINTS:
+        raise ValueError(f"{path} runs from {axis.min():g} to {axis.max():g}, outside --range")
+    outcome = Outcome(replace(file, axis=axis), kept, _within(axis[kept], args.mask or []))
     try:
-        return File(path, *checked(axis, spectra), names)
+        checked(outcome.axis, outcome.spectra[outcome.filled if len(outcome.filled) else 0])
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from error
+    return outcome
 
 
-def _read_what_can_be(paths: list[Path], args: argparse.Namespace) -> list[File]:
+def _given_axis(path: Path) -> np.ndarray:
+    table = read_table(path)
+    return table.numbers(range(table.columns.width)).ravel()
+
+
+def _within(axis: np.ndarray, spans: list[list[float]]) -> np.ndarray:
+    lows, highs = np.reshape(spans, (-1, 2)).T[:, :, None]
+    return ((axis >= lows) & (axis <= highs)).any(axis=0)
+
+
+def _read_what_can_be(paths: list[Path], args: argparse.Namespace) -> list[Outcome]:
     """One bad file among thousands is named, and does not hold up the rest."""
-    files, errors = [], []
+    outcomes, errors = [], []
     with progress_bar("reading", "file") as progress:
         for done, path in enumerate(paths, 1):
             try:
-                files.append(_read(path, args))
+                outcomes.append(_read(path, args))
             except (ValueError, OSError) as error:
                 errors.append(error)
             progress(done, len(paths))
     for problem in errors:
         print("cascade: error:", problem, file=sys.stderr)
-    return files
+    return outcomes
 
 
 def _correct(args: argparse.Namespace) -> int:
-    paths = list({path.resolve(): path for path in args.files}.values())
-    outputs = dict(zip(paths, batch.output_paths(paths, args.out), strict=True))
-    summary, overlay = args.out / "summary.csv", args.out / "overlay.png"
-    written = [summary, overlay, *(path for some in outputs.values() for path in some)]
-    _protect(written, [*paths, *[Path(args.model or "")] * bool(args.model)])
+    paths, overlay = _paths(args), args.out / results.OVERLAY
+    names = results.result_names(paths)
+    outputs = [args.out / f"{name}.{ending}" for name in names for ending in results.ENDINGS]
+    inputs = [*paths, *(Path(path) for path in (args.model, args.axis) if path)]
+    _protect([args.out / results.SUMMARY, overlay, *outputs], inputs)
+    folder, models = results.Results(args.out, paths, args.overwrite), []
     if args.model:
-        _refuse_given(
-            args, "with --model, which is trained already", "bands", "max_width", "stages"
-        )
-    model = args.model and BaselineModel.load(args.model, args.backend, args.threads)
-    if not (files := _read_what_can_be(paths, args)):
+        _refuse_given(args, "with --model, which is fitted already", "bands", "max_width", "stages")
+        models = [BaselineModel.load(args.model, args.backend, args.threads)]
+    outcomes = _read_what_can_be(paths, args)
+    if not outcomes and not folder.foreign:
         return BAD_INPUT
-    args.out.mkdir(parents=True, exist_ok=True)
     with progress_bar("baselines", "step") as progress:
-        if model:
-            batch.correct_with(model, files, progress=progress)
-        else:
-            models = batch.correct_afresh(files, progress=progress, **_training(args))
-            print(_model_table(models, files))
-    for file in files:
-        if (file.material >= 0).any():
-            batch.write_result(file, outputs[file.path])
-    batch.write_summary(summary, files)
-    write_overlay(overlay, batch.panels(files))
-    left, total = _name_unlike(files, "left uncorrected"), sum(len(f.names) for f in files)
+        if models:
+            batch.correct_with(models[0], outcomes, progress)
+        elif outcomes:
+            _require_bands_in_range(args.bands or [], outcomes)
+            models = batch.correct_afresh(outcomes, args.bands or [], args.max_width, progress)
+            print(_model_table(models, outcomes))
+    folder.write(outcomes, models, args.same_layout, args.export_bands)
+    if not outcomes:
+        overlay.unlink(missing_ok=True)
+        return BAD_INPUT
+    write_overlay(overlay, chosen_panels(outcomes))
+    spots = list(batch.each_spectrum(outcomes))
+    left = _name_unfinished(outcomes, "left uncorrected")
+    if noted := sum(bool(outcome.notes(row)) for outcome, row in spots):
+        note(f"{args.out / results.SUMMARY} has notes on {noted:,} of the spectra")
+    total = len(spots)
     print(f"corrected {total - left:,} of {total:,} spectra into {args.out}; look at {overlay}")
-    return BAD_INPUT if len(files) < len(paths) else UNCORRECTED * bool(left)
+    if len(outcomes) < len(paths):
+        return BAD_INPUT
+    return UNCORRECTED if left else 0
 
 
 def _protect(outputs: list[Path], inputs: list[Path]) -> None:
@@ -144,22 +207,33 @@ def _protect(outputs: list[Path], inputs: list[Path]) -> None:
     refuse_overwriting(outputs, [p for p in inputs if p.exists() and p.stat().st_ino in taken])
 
 
-def _model_table(models: list[BaselineModel], files: list[File]) -> str:
-    rows = []
-    for i, model in enumerate(models):
-        served = [(file, row) for file in files for row in np.flatnonzero(file.material == i)]
-        file, row = served[0]
-        rows.append([file.label(row), i + 1, len(served), len(model.bands)])
+def _require_bands_in_range(bands: list[list[float]], outcomes: list[Outcome]) -> None:
+    for centre, *_ in bands:
+        if not any(o.axis.min() <= centre <= o.axis.max() for o in outcomes):
+            raise ValueError(f"a band's centre must lie on some file's axis, got {centre:g}")
+
+
+def _model_table(models: list[BaselineModel], outcomes: list[Outcome]) -> str:
+    served: list[list[str]] = [[] for _ in models]
+    for outcome, row in batch.each_spectrum(outcomes):
+        if outcome.material[row] != batch.NO_MODEL:
+            served[outcome.material[row]].append(outcome.file.label(row))
+    rows = [[served[i][0], i + 1, len(served[i]), len(m.bands)] for i, m in enumerate(models)]
     return text_table(["first spectrum", "model", "spectra", "bands fitted"], rows)
 
 
-def _name_unlike(files: list[File], verdict: str) -> int:
-    unlike = [(file, row) for file in files for row in np.flatnonzero(file.material < 0)]
-    for file, row in unlike[:NAMED]:
-        print(f"{file.label(row)}: {verdict}: {file.refusal}", file=sys.stderr)
-    if len(unlike) > NAMED:
-        print(f"and {len(unlike) - NAMED:,} more", file=sys.stderr)
-    return len(unlike)
+def _name_unfinished(outcomes: list[Outcome], refused: str) -> int:
+    lines = [
+        f"{o.file.label(row)}: {refused if verdict == 'no' else 'partly corrected'}: "
+        + "; ".join(o.notes(row))
+        for o, row in batch.each_spectrum(outcomes)
+        if (verdict := o.verdict(row)) != "yes"
+    ]
+    for line in lines[:NAMED]:
+        print(line, file=sys.stderr)
+    if len(lines) > NAMED:
+        print(f"and {len(lines) - NAMED:,} more", file=sys.stderr)
+    return len(lines)
 
 
 def _fit(args: argparse.Namespace) -> int:
@@ -168,7 +242,7 @@ def _fit(args: argparse.Namespace) -> int:
     if args.out.suffix != ".npz":
         raise ValueError(f"--out must name an .npz file, got {args.out}")
     refuse_overwriting([args.out], args.files)
-    if len(args.files) == 1 and args.files[0].is_dir():
+    if len(args.files) == 1 and (args.files[0] / "Training").is_dir():
         _fit_labelled(args, args.files[0])
     else:
         _fit_unlabelled(args)
@@ -176,27 +250,31 @@ def _fit(args: argparse.Namespace) -> int:
     return 0
 
 
+@serial_blas()
 def _fit_unlabelled(args: argparse.Namespace) -> None:
-    _refuse_given(args, "without a folder of labelled spectra", "method", "epochs")
-    files = [_read(path, args) for path in args.files]
-    group = max(batch.by_axis(files), key=lambda some: sum(len(file.names) for file in some))
-    with progress_bar("training", "step") as progress:
-        model = BaselineModel.from_spectra(
-            *batch.pooled(group), progress=progress, **_training(args)
-        )
+    _refuse_given(args, "without a folder that holds Training/", "method", "epochs")
+    outcomes = [_read(path, args) for path in _paths(args)]
+    groups = map(batch.as_batches, batch.by_range(outcomes))
+    survey = Survey.of(max(groups, key=lambda g: sum(len(b.spectra) for b in g)), args.max_width)
+    model = BaselineModel(survey.grid, *survey.fit(0, args.bands or []))
     model.save(args.out)
     print(text_table(["band at", "FWHM"], [[f"{c:.5g}", f"{w:.3g}"] for c, w in model.bands]))
-    batch.correct_with(model, files)
-    _name_unlike(files, "this model will refuse it")
+    batch.correct_with(model, outcomes, None)
+    _name_unfinished(outcomes, "this model will refuse it")
 
 
 def _fit_labelled(args: argparse.Namespace, folder: Path) -> None:
-    _refuse_given(args, "with labelled spectra", "bands", "max_width", "x", "y")
+    _refuse_given(
+        args, "with labelled spectra", "bands", "max_width", "x", "y", "axis", "range", "mask"
+    )
     if args.method != "adam":
         _refuse_given(args, "without --method adam", "epochs")
-    names = ["Training", *["Validation"] * (folder / "Validation").is_dir()]
+    names = [name for name in ("Training", "Validation") if (folder / name).is_dir()]
     splits = {name: labelled.read_split(folder / name) for name in names}
-    train, options = splits["Training"], _training(args) | _given(args, "method", "epochs")
+    train, options = (
+        splits["Training"],
+        _given(args, "method", "epochs", "stages", "backend", "threads"),
+    )
     epochs = args.epochs or presets.RAMAN.readout.epochs
     with progress_bar("stages") as progress, epoch_bar("training", epochs) as callback:
         model = BaselineModel.from_labelled(

@@ -1,7 +1,8 @@
 """Raman baseline removal. docs/raman.md describes it."""
 
+from .faults import Fault
 from .mixtures import Correction, correct_all
 from .model import BaselineModel, UnlikeError
 from .reading import read_spectra
 
-__all__ = ["BaselineModel", "Correction", "UnlikeError", "correct_all", "read_spectra"]
+__all__ = ["BaselineModel", "Correction", "Fault", "UnlikeError", "correct_all", "read_spectra"]

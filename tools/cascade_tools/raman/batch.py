@@ -1,146 +1,151 @@
-"""Many files at once: pooling those that share an axis, and writing what came of each."""
+"""Correcting many files at once, and what came of each."""
 
-import os
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from ..tables import is_npy
-from ..tables.writing import opened, write_npy, write_text
-from .grid import MIN_POINTS, apply, interpolation, same_range
-from .mixtures import MAX_MODELS, correct_all
+from cascade_ref.data.rows import Progress
+
+from .band_fit import Bands
+from .faults import Fault, is_lost, runs
+from .grid import COVER, has_values
+from .mixtures import correct_batches
 from .model import BaselineModel, UnlikeError
-from .overlay import MAX_PANELS, Panel
+from .reading import SpectraFile
+from .survey import Batch
+
+MUCH_LOST = 0.1  # of a spectrum's points, past which it counts as only partly corrected
+LISTED = 6  # places, for each kind of fault
+NO_MODEL = -1
 
 
 @dataclass(eq=False)
-class File:
-    path: Path
-    axis: np.ndarray
-    spectra: np.ndarray
-    names: list[str]
-    baselines: np.ndarray = field(init=False)
-    material: np.ndarray = field(init=False)  # each spectrum's model, or −1
+class Outcome:
+    """A file's spectra, less what the user cropped and masked, and what was found for them."""
+
+    file: SpectraFile
+    kept: np.ndarray  # the file's points that are in range
+    masked: np.ndarray  # of those
     refusal: str = "its bands or its background are unlike the training set's"
+    axis: np.ndarray = field(init=False)
+    spectra: np.ndarray = field(init=False)
+    baselines: np.ndarray = field(init=False)
+    faults: np.ndarray = field(init=False)
+    distances: np.ndarray = field(init=False)
+    material: np.ndarray = field(init=False)  # each spectrum's model
+    filled: np.ndarray = field(init=False)  # the rows that have enough values
 
     def __post_init__(self) -> None:
+        self.axis, count = self.file.axis[self.kept], len(self.file.spectra)
+        self.spectra = np.where(self.masked, np.nan, self.file.spectra[:, self.kept])
+        self.filled = np.flatnonzero(has_values(self.spectra))
         self.baselines = np.full(self.spectra.shape, np.nan)
-        self.material = np.full(len(self.spectra), -1)
+        self.faults = np.zeros(self.spectra.shape, np.uint8)
+        self.distances, self.material = np.zeros(count), np.full(count, NO_MODEL)
 
-    def label(self, row: int | np.integer) -> str:
-        return f"{self.path}: {self.names[row]}" if len(self.names) > 1 else str(self.path)
+    @property
+    def corrected(self) -> np.ndarray:
+        return np.where(is_lost(self.faults), np.nan, self.spectra - self.baselines)
+
+    def verdict(self, row: int) -> str:
+        if self.material[row] == NO_MODEL:
+            return "no"
+        return "partly" if is_lost(self.faults[row, ~self.masked]).mean() > MUCH_LOST else "yes"
+
+    def notes(self, row: int) -> list[str]:
+        if self.material[row] == NO_MODEL:
+            return [self.refusal if row in self.filled else "it has too few values"]
+        notes = ["unlike the rest of its series"] if self.distances[row] > 1 else []
+        marks = np.where(self.masked, Fault.MASKED, self.faults[row])
+        for fault in map(Fault, np.unique(marks[marks > 0])):
+            places = [_place(self.axis[run]) for run in runs(marks == fault)]
+            if len(places) > LISTED:
+                places[LISTED:] = [f"and {len(places) - LISTED} more"]
+            notes.append(f"{fault.name.lower().replace('_', ' ')} at {', '.join(places)}")
+        return notes
 
 
-def by_axis(files: Sequence[File]) -> list[list[File]]:
-    """Files of one range and about one length, whose calibrations may differ a little."""
-    groups: list[list[File]] = []
-    for file in files:
+def _place(axis: np.ndarray) -> str:
+    return f"{axis[0]:.5g}" if len(axis) == 1 else f"{axis.min():.5g} to {axis.max():.5g}"
+
+
+def by_range(outcomes: Sequence[Outcome]) -> list[list[list[Outcome]]]:
+    """Groups that cover about one range, each as its lists of files with the very same axis."""
+    groups: list[list[list[Outcome]]] = []
+    for same in by_axis(outcomes):
         for group in groups:
-            axis = group[0].axis
-            if same_range(axis, file.axis) and abs(len(file.axis) / len(axis) - 1) < 0.05:
-                group.append(file)
+            lows, highs = zip(
+                *((o.axis.min(), o.axis.max()) for o, *_ in [*group, same]), strict=True
+            )
+            if min(highs) - max(lows) >= (1 + COVER) / 2 * (max(highs) - min(lows)):
+                group.append(same)
                 break
         else:
-            groups.append([file])
+            groups.append([same])
     return groups
 
 
-def pooled(group: Sequence[File]) -> tuple[np.ndarray, np.ndarray]:
-    """The group's spectra on the first file's axis, over the range that they all cover."""
-    axis = np.unique(group[0].axis)
-    inside = (axis >= max(f.axis.min() for f in group)) & (axis <= min(f.axis.max() for f in group))
-    axis = axis[inside] if inside.sum() >= MIN_POINTS else axis
-    return axis, np.concatenate([_moved(f.axis, axis, f.spectra) for f in group])
+def by_axis(outcomes: Sequence[Outcome]) -> list[list[Outcome]]:
+    """In an order that does not depend on the one given."""
+    groups: dict[tuple[float, float, bytes], list[Outcome]] = {}
+    for outcome in outcomes:
+        axis = outcome.axis
+        groups.setdefault((axis.min(), axis.max(), axis.tobytes()), []).append(outcome)
+    return [groups[key] for key in sorted(groups)]
 
 
-def _moved(source: np.ndarray, target: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    distinct, first = np.unique(source, return_index=True)
-    return apply(interpolation(distinct, target), rows[:, first])
+def as_batches(group: Sequence[Sequence[Outcome]]) -> list[Batch]:
+    batches, first = [], 0
+    for same in group:
+        series = np.repeat(first + np.arange(len(same)), [len(o.filled) for o in same])
+        batches.append(Batch(same[0].axis, np.vstack([o.spectra[o.filled] for o in same]), series))
+        first += len(same)
+    return batches
 
 
-def correct_afresh(files: Sequence[File], **options: Any) -> list[BaselineModel]:
-    """Fill in each file's baselines, training a model for each axis and material."""
+def correct_afresh(
+    outcomes: Sequence[Outcome], bands: Bands, max_width: float | None, progress: Progress
+) -> list[BaselineModel]:
+    """Fill in each outcome, fitting a model for each range and material."""
     models: list[BaselineModel] = []
-    for group in by_axis(files):
-        axis, spectra = pooled(group)
-        done = correct_all(axis, spectra, max_models=max(MAX_MODELS, len(group)), **options)
-        ends = np.cumsum([len(file.spectra) for file in group])[:-1]
-        parts = zip(
-            group, np.split(done.baselines, ends), np.split(done.material, ends), strict=True
-        )
-        for file, baselines, material in parts:
-            file.baselines = _moved(axis, file.axis, baselines)
-            file.material = np.where(material < 0, -1, material + len(models))
-        models += done.models
+    for group in by_range(outcomes):
+        low, high = group[0][0].axis.min(), group[0][0].axis.max()
+        inside = [band for band in bands if low <= np.ravel(band)[0] <= high]
+        corrections = correct_batches(as_batches(group), inside, max_width, progress)
+        for same, done in zip(group, corrections, strict=True):
+            _share_out(
+                same, done.baselines, done.distances, done.faults, done.material + len(models)
+            )
+        models += corrections[0].models
     return models
 
 
-def correct_with(model: BaselineModel, files: Sequence[File], **options: Any) -> None:
-    """Fill in the baselines that one model can give. Files of one axis go through together."""
-    groups: dict[bytes, list[File]] = {}
-    for file in files:
-        groups.setdefault(file.axis.tobytes(), []).append(file)
-    for group in groups.values():
-        spectra = np.concatenate([file.spectra for file in group])
+def correct_with(
+    model: BaselineModel, outcomes: Sequence[Outcome], progress: Progress | None
+) -> None:
+    """Fill in what one model can give. It leaves the spectra that are unlike its own."""
+    for same in by_axis(outcomes):
+        (batch,) = as_batches([same])
         try:
-            baselines, _ = model.assess(group[0].axis, spectra, **options)
+            baselines, distances, faults = model.examine(
+                batch.axis, batch.spectra, progress=progress
+            )
         except UnlikeError as error:
-            for file in group:
-                file.refusal = str(error)
+            for outcome in same:
+                outcome.refusal = str(error)
             continue
-        ends = np.cumsum([len(file.spectra) for file in group])[:-1]
-        for file, part in zip(group, np.split(baselines, ends), strict=True):
-            file.baselines, file.material = part, np.where(np.isnan(part[:, 0]), -1, 0)
+        baselines[distances > 1] = np.nan
+        _share_out(same, baselines, distances, faults, np.where(distances > 1, NO_MODEL, 0))
 
 
-def output_paths(paths: Sequence[Path], folder: Path) -> list[list[Path]]:
-    """Each input's outputs. Inputs of one name are told apart by their folders and suffixes."""
-    uses = Counter(path.stem.casefold() for path in paths)
-    root = os.path.commonpath([path.resolve().parent for path in paths])
-    outputs = []
-    for path in paths:
-        long = "_".join((path.resolve().parent.relative_to(root) / path.name).parts)
-        stem = path.stem if uses[path.stem.casefold()] == 1 else long
-        endings = ("baseline.npy", "corrected.npy") if is_npy(path) else ("corrected.csv",)
-        outputs.append([folder / f"{stem}.{ending}" for ending in endings])
-    return outputs
+def _share_out(outcomes: Sequence[Outcome], *found: np.ndarray) -> None:
+    start = 0
+    for o in outcomes:
+        for whole, own in zip(found, (o.baselines, o.distances, o.faults, o.material), strict=True):
+            own[o.filled] = whole[start : start + len(o.filled)]
+        start += len(o.filled)
 
 
-def write_result(file: File, paths: Sequence[Path]) -> None:
-    results = file.baselines, file.spectra - file.baselines
-    if is_npy(file.path):
-        for path, values in zip(paths, results, strict=True):
-            with opened(path) as stream:
-                write_npy(stream, len(values), [values])
-        return
-    prefixes = [f"{name} " for name in file.names] if len(file.names) > 1 else [""]
-    header = [prefix + kind for prefix in prefixes for kind in ("baseline", "corrected")]
-    columns = np.stack(results, axis=1).reshape(-1, len(file.axis)).T
-    with opened(paths[0]) as stream:
-        write_text(stream, paths[0], ["axis", *header], [(file.axis, columns)])
-
-
-def write_summary(path: Path, files: Sequence[File]) -> None:
-    rows = [
-        (str(file.path), name, "no" if model < 0 else "yes", "" if model < 0 else str(model + 1))
-        for file in files
-        for name, model in zip(file.names, file.material, strict=True)
-    ]
-    with opened(path) as stream:
-        write_text(stream, path, ["file", "spectrum", "corrected", "model"], [(np.array(rows),)])
-
-
-def panels(files: Sequence[File]) -> list[Panel]:
-    """One spectrum for each model and one refused, if any is; then others, evenly spread."""
-    spots = [(file, row) for file in files for row in range(len(file.spectra))]
-    _, firsts = np.unique(np.concatenate([file.material for file in files]), return_index=True)
-    firsts = firsts[:MAX_PANELS]
-    others = np.setdiff1d(np.arange(len(spots)), firsts)
-    count = min(len(others), max(0, 6 - len(firsts)))
-    others = others[np.linspace(0, len(others) - 1, count).astype(int)]
-    chosen = [spots[i] for i in np.union1d(firsts, others)]
-    return [Panel(f.label(row), f.axis, f.spectra[row], f.baselines[row]) for f, row in chosen]
+def each_spectrum(outcomes: Sequence[Outcome]) -> Iterator[tuple[Outcome, int]]:
+    return ((outcome, row) for outcome in outcomes for row in range(len(outcome.spectra)))

@@ -6,7 +6,7 @@ import numpy as np
 
 from cascade_ref.config import MIN_DIM
 
-from .grid import apply, pooling
+from .grid import pooled
 
 TREND_DEGREE = 3
 
@@ -28,11 +28,11 @@ def scaled(rows: np.ndarray, scale: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Coding:
+class FieldCoding:
     """baseline = offset + scale · outputs · basis, where offset and scale come from the spectrum.
 
-    With a basis, the offset is a cubic, so adding one to a spectrum adds it to the baseline.
-    Without, each point is an output, and the spectrum's range maps to [−1, 1], as published.
+    As published, each point is an output, and the spectrum's range maps to [−1, 1]. Only a model
+    that release 0.1 fitted without labels has a basis, and then the offset is a cubic.
     """
 
     t: np.ndarray
@@ -47,21 +47,17 @@ class Coding:
         return rows.min(axis=1, keepdims=True) + half, half
 
     def fields(self, rows: np.ndarray, offset: np.ndarray, scale: np.ndarray) -> np.ndarray:
-        cells = apply(pooling(len(self.t), 1 << self.dim), scaled(rows - offset, scale))
+        cells = pooled(scaled(rows - offset, scale), 1 << self.dim)
         return np.pad(cells.astype(np.float32), ((0, 0), (0, (1 << self.dim) - cells.shape[1])))
 
     def examples(self, rows: np.ndarray, baselines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Fields and targets."""
         offset, scale = self.frame(rows)
         targets = scaled(baselines - offset, scale)
-        targets = targets if self.basis is None else targets @ self.basis.T
         return self.fields(rows, offset, scale), targets.astype(np.float32)
 
     def baselines(self, outputs: np.ndarray, offset: np.ndarray, scale: np.ndarray) -> np.ndarray:
         return offset + scale * (outputs if self.basis is None else outputs @ self.basis)
 
 
-def baseline_basis(t: np.ndarray, rows: np.ndarray, baselines: np.ndarray) -> np.ndarray:
-    """The few curves that span these baselines, once each spectrum's cubic is taken out."""
-    _, sizes, curves = np.linalg.svd(baselines - trend_and_scale(t, rows)[0], full_matrices=False)
-    return curves[sizes >= 1e-6 * sizes[0]]
+Coding = FieldCoding  # its name in the pickles of release 0.1

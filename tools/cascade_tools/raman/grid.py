@@ -1,19 +1,26 @@
-"""From spectra as measured, on any axis, to spike-free values on a model's own points."""
+"""From spectra as measured, on any axis, to values on a model's own points."""
 
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy import sparse
 
 MIN_POINTS = 8
-OVERHANG = 0.01  # how far either end of an axis may lie from the model's, as a share of the range
-MAD = 1.4826  # a normal deviation over its median absolute value
+OVERHANG = 0.01  # how far an axis may reach past a model's, as a share of the range
+COVER = 0.9  # the share of a model's range that an axis must cover
+
+BROAD_BAND = 300  # cm⁻¹: the FWHM of disordered carbon's D band, or of water's in a glass
+NOTCH, WING, NEAR_LASER = 150, 300, 450  # cm⁻¹: the reach of a notch, a wing, and a filter's edge
+USUAL_SPAN = 3000  # taken for an axis whose unit is unknown
+MIN_SPAN = 20  # a shorter axis is not in cm⁻¹
+# A whole detector in nm has many points, close together, between the usual lasers' wavelengths.
+NM_POINTS, NM_SPAN, NM_STEP, NM_RANGE = 500, 350, 0.35, (240, 1200)
+NM_PER_CM = 1e7
 
 
 def checked(axis: Any, spectra: Any, name: str = "spectra") -> tuple[np.ndarray, np.ndarray]:
-    """The axis as float64, and the spectra as (count, points) without a copy."""
+    """The axis as float64, and the spectra as (count, points). NaN is a point not measured."""
     axis, spectra = np.asarray(axis), np.asarray(spectra)
     for label, array in (("axis", axis), (name, spectra)):
         if array.dtype.kind not in "iuf":
@@ -22,20 +29,39 @@ def checked(axis: Any, spectra: Any, name: str = "spectra") -> tuple[np.ndarray,
         raise ValueError(f"axis must be 1-D and finite, got shape {axis.shape}")
     if (distinct := len(np.unique(axis))) < MIN_POINTS:
         raise ValueError(f"axis needs at least {MIN_POINTS} distinct values, got {distinct}")
-    if spectra.ndim not in (1, 2) or spectra.shape[-1] != len(axis) or spectra.size == 0:
+    if spectra.shape[-1:] != axis.shape or spectra.size == 0:
         raise ValueError(
-            f"{name} must have shape ({len(axis)},) or (count, {len(axis)}) to match the axis, "
+            f"{name} must have shape ({len(axis)},) or (..., {len(axis)}) to match the axis, "
             f"got {spectra.shape}"
         )
     spectra = spectra.reshape(-1, len(axis))
-    if not (finite := np.isfinite(spectra).all(axis=1)).all():
-        raise ValueError(f"row {finite.argmin()} of {name} holds NaN or infinity")
+    if np.isinf(spectra).any():
+        raise ValueError(f"row {np.isinf(spectra).any(axis=1).argmax()} of {name} holds infinity")
+    if not (enough := has_values(spectra)).all():
+        raise ValueError(f"row {enough.argmin()} of {name} has under {MIN_POINTS} values but NaN")
     return axis.astype(np.float64), spectra
 
 
-def same_range(axis: np.ndarray, other: np.ndarray) -> bool:
-    ends = np.array([axis.min() - other.min(), axis.max() - other.max()])
-    return bool(np.abs(ends).max() <= OVERHANG * np.ptp(axis))
+def has_values(spectra: np.ndarray) -> np.ndarray:
+    return np.isfinite(spectra).sum(axis=1) >= MIN_POINTS
+
+
+def shifts(axis: np.ndarray) -> np.ndarray:
+    """An ascending axis as Raman shifts in cm⁻¹, as far as it tells."""
+    low, high = axis[[0, -1]].tolist()
+    span, step = high - low, float(np.diff(axis).mean())
+    if span < MIN_SPAN or (low in (0, 1) and step == 1):
+        return USUAL_SPAN * (axis - low) / span
+    fine = len(axis) >= NM_POINTS and span < NM_SPAN and step < NM_STEP
+    if fine and NM_RANGE[0] < low < high < NM_RANGE[1]:
+        return NM_PER_CM / low - NM_PER_CM / axis
+    return axis
+
+
+def ascending(axis: np.ndarray, spectra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct axis values, and float64 spectra on them. Repeats are averaged."""
+    distinct, groups = np.unique(axis, return_inverse=True)
+    return distinct, apply(averaging(groups), spectra)
 
 
 def averaging(groups: np.ndarray) -> Any:
@@ -43,9 +69,10 @@ def averaging(groups: np.ndarray) -> Any:
     return sparse.csr_array((1 / np.bincount(groups)[groups], (groups, np.arange(len(groups)))))
 
 
-def pooling(points: int, cells: int) -> Any:
-    """Average neighbours, so that at most `cells` values are left."""
-    return averaging(np.arange(points) * min(cells, points) // points)
+def pooled(rows: np.ndarray, cells: int) -> np.ndarray:
+    """With neighbours averaged, so that at most `cells` values are left."""
+    points = rows.shape[1]
+    return apply(averaging(np.arange(points) * min(cells, points) // points), rows)
 
 
 def interpolation(source: np.ndarray, target: np.ndarray) -> Any:
@@ -59,52 +86,6 @@ def interpolation(source: np.ndarray, target: np.ndarray) -> Any:
 
 def apply(matrix: Any, rows: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray((matrix @ rows.T).T)
-
-
-def noise_level(rows: np.ndarray) -> np.ndarray:
-    """Each row's white-noise deviation. Third differences leave little of a band or a slope."""
-    steps = np.abs(np.diff(rows, 3, axis=1))
-    rank = 2 * steps.shape[1] // 3  # above the median, which is 0 for sparse whole counts
-    return np.partition(steps, rank, axis=1)[:, rank] / (0.967 * np.sqrt(20))
-
-
-def noise_excess(rows: np.ndarray) -> float:
-    """How much larger the noise is over several points than `noise_level` says: 1 if it is white.
-
-    Smoothing and interpolation make it so. Bands would too, so the quietest stretch decides.
-    """
-    lag = min(6, rows.shape[1] // 120)
-    if lag < 2:
-        return 1.0
-    fine = np.abs(np.diff(rows, 3, axis=1))
-    coarse = sliding_window_view(rows, lag, axis=1).sum(axis=2) / np.sqrt(lag)
-    for _ in range(3):
-        coarse = coarse[:, lag:] - coarse[:, :-lag]
-    fine, coarse = (
-        np.array([np.median(part, axis=1) for part in np.array_split(np.abs(steps), 6, axis=1)])
-        for steps in (fine, coarse)
-    )
-    ratios = np.divide(coarse, fine, out=np.ones_like(fine), where=fine > 0)
-    return float(np.clip(np.median(ratios[coarse.argmin(axis=0), np.arange(len(rows))]), 1, 50))
-
-
-def despiked(rows: np.ndarray) -> np.ndarray:
-    """A float64 copy without cosmic spikes and dead pixels: jumps of one to three points.
-
-    A band has shoulders, and a spike has none.
-    """
-    reach = 4
-    padded = np.pad(rows.astype(np.float64), ((0, 0), (reach, reach)), mode="reflect")
-    result = padded[:, reach:-reach]
-    noise = noise_level(result)
-    bend = result - 0.5 * (padded[:, 1 : -2 * reach + 1] + padded[:, 2 * reach - 1 : -1])
-    row, point = np.nonzero(np.abs(bend) > 6 * noise[:, None])
-    around = padded[row[:, None], point[:, None] + np.arange(2 * reach + 1)]
-    middle = np.median(around, axis=1)
-    spread = np.sort(np.abs(around - middle[:, None]), axis=1)[:, 5]  # all but the farthest three
-    spike = np.abs(result[row, point] - middle) > 6 * noise[row] + 12 * spread
-    result[row[spike], point[spike]] = middle[spike]
-    return result
 
 
 @dataclass(frozen=True)
@@ -124,21 +105,37 @@ class Grid:
         return len(self.axis) // self.stride
 
     @property
+    def span(self) -> float:
+        return float(np.ptp(self.axis))
+
+    @property
     def points(self) -> np.ndarray:
         return self._pooling() @ self.axis
 
     @property
     def positions(self) -> np.ndarray:
         """The points, on a scale from 0 to 1."""
-        return (self.points - self.axis[0]) / np.ptp(self.axis)
+        return (self.points - self.axis[0]) / self.span
 
-    def values(self, axis: np.ndarray, spectra: np.ndarray, despike: bool = True) -> np.ndarray:
-        distinct, groups = np.unique(axis, return_inverse=True)
-        rows = apply(averaging(groups), spectra)
-        inside = np.clip(self.axis, distinct[0], distinct[-1])
-        return apply(
-            self._pooling() @ interpolation(distinct, inside), despiked(rows) if despike else rows
-        )
+    @property
+    def shifts(self) -> np.ndarray:
+        return self._pooling() @ shifts(self.axis)
+
+    def suits(self, axis: np.ndarray, cover: float) -> bool:
+        """Whether `axis` lies within this one, and covers that share of it."""
+        beyond = max(self.axis[0] - axis.min(), axis.max() - self.axis[-1])
+        return bool(beyond <= OVERHANG * self.span and np.ptp(axis) >= cover * self.span)
+
+    def values(self, axis: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Of rows on an ascending axis. Past its ends they stay level."""
+        inside = np.clip(self.axis, axis[0], axis[-1])
+        return apply(self._pooling() @ interpolation(axis, inside), rows)
+
+    def where(self, axis: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        """The points that lie wholly among the chosen ones of an ascending axis."""
+        step = np.diff(axis).mean()
+        inside = (self.points > axis[0] - step) & (self.points < axis[-1] + step)
+        return inside & (self.values(axis, ~chosen) == 0)
 
     def restore(self, axis: np.ndarray, values: np.ndarray) -> np.ndarray:
         return apply(interpolation(self.points, axis), values)

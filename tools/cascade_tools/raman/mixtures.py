@@ -1,24 +1,28 @@
-"""Spectra of several materials, each corrected by a model that suits it."""
+"""Spectra of one material or several, each corrected by the model of its own."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from cascade_ref.backends.blas import serial_blas
 from cascade_ref.data.rows import Progress
 
+from .band_fit import Bands
 from .grid import checked
 from .model import BaselineModel
-
-MAX_MODELS = 12
+from .survey import Batch, Survey
 
 
 @dataclass(frozen=True)
 class Correction:
-    """`material` indexes `models`. Where it is −1, no model suited, and the baseline is NaN."""
+    """The first two have the spectra's shape, and the next two a value for each spectrum."""
 
     baselines: np.ndarray
-    material: np.ndarray
+    faults: np.ndarray  # the Fault at each point, or 0
+    distances: np.ndarray  # past 1, a spectrum is unlike the others of its material
+    material: np.ndarray  # an index into `models`
     models: list[BaselineModel]
 
 
@@ -26,24 +30,53 @@ def correct_all(
     axis: Any,
     spectra: Any,
     *,
-    max_models: int = MAX_MODELS,
+    bands: Bands = (),
+    max_width: float | None = None,
+    series: bool = False,
     progress: Progress | None = None,
-    **options: Any,
+    **unused: Any,
 ) -> Correction:
-    """Train for the commonest material, then for the commonest of what it refuses, and so on.
+    """Fit a model for each material, or one for all if they are a `series` of a few phases.
 
-    `options` go to `BaselineModel.from_spectra`.
+    The other options are those of `BaselineModel.from_spectra`.
     """
+    for name in unused.keys() - {"stages", "seed", "backend", "threads"}:
+        raise TypeError(f"correct_all has no option {name!r}")
     shape = np.shape(spectra)
     axis, spectra = checked(axis, spectra)
-    baselines, material = np.full(spectra.shape, np.nan), np.full(len(spectra), -1)
-    models: list[BaselineModel] = []
-    while len(left := np.flatnonzero(material < 0)) and len(models) < max_models:
-        rest = spectra[left] if models else spectra
-        model = BaselineModel.from_spectra(axis, rest, progress=progress, **options)
-        baselines[left], distances = model.assess(axis, rest, progress=progress)
-        if (distances > 1).all():
-            break
-        material[left[distances <= 1]] = len(models)
-        models.append(model)
-    return Correction(baselines.reshape(shape), material.reshape(shape[:-1]), models)
+    numbers = np.zeros(len(spectra), int) if series else np.arange(len(spectra))
+    (done,) = correct_batches([Batch(axis, spectra, numbers)], bands, max_width, progress)
+    return Correction(
+        done.baselines.reshape(shape),
+        done.faults.reshape(shape),
+        done.distances.reshape(shape[:-1]),
+        done.material.reshape(shape[:-1]),
+        done.models,
+    )
+
+
+@serial_blas()
+def correct_batches(
+    batches: Sequence[Batch], bands: Bands, max_width: float | None, progress: Progress | None
+) -> list[Correction]:
+    """Of batches that cover about one range. They share their list of models."""
+    survey, models = Survey.of(batches, max_width), list[BaselineModel]()
+    for label in range(count := survey.labels.max() + 1):
+        if progress:
+            progress(label, count)
+        models.append(BaselineModel(survey.grid, *survey.fit(label, bands)))
+    ends = np.cumsum([len(batch.spectra) for batch in batches])[:-1]
+    results = []
+    for batch, ranks in zip(batches, np.split(survey.ranks, ends), strict=True):
+        labels = survey.labels[ranks]
+        baselines, faults = np.empty(batch.spectra.shape), np.empty(batch.spectra.shape, np.uint8)
+        distances = np.empty(len(labels))
+        for label in np.unique(labels):
+            own = labels == label
+            found = models[label].examine(batch.axis, batch.spectra[own])
+            baselines[own], distances[own], faults[own] = found
+        distances[survey.strays[ranks]] = np.inf
+        results.append(Correction(baselines, faults, distances, labels, models))
+    if progress:
+        progress(count, count)
+    return results

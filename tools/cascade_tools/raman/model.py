@@ -1,4 +1,4 @@
-"""A Cascade trained to give the baselines of one material's spectra."""
+"""What gives the baselines of one material's spectra."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from cascade_ref import Cascade, CascadeConfig, checks, presets
+from cascade_ref import Cascade, presets
 from cascade_ref.backends import slices
 from cascade_ref.backends.blas import serial_blas
 from cascade_ref.data.rows import Progress
@@ -14,23 +14,14 @@ from cascade_ref.readout.cnn.training import Callback
 from cascade_ref.storage.files import PathLike
 
 from . import storage
-from .coding import Coding, baseline_basis, dim_for
-from .grid import Grid, checked, same_range
-from .likeness import Likeness, commonest_material
-from .material import Material, roughened
-from .shapes import CENTRE, WIDTH
+from .band_fit import BandFit, Bands
+from .bands.measuring import measure
+from .faults import Fault, is_lost
+from .grid import Grid, ascending, checked
+from .survey import BLOCK, Batch, Survey
+from .trained import TrainedCascade, published_config
 
-# Low gains keep the stages nearly linear: a baseline is a small difference of large values.
-CONFIG = CascadeConfig().replace(
-    dim=8,
-    T=6,
-    exciter={"input_scaling": 0.01, "subcube_dim": 2},
-    reservoir={"spectral_radius": 0.3, "bias_scaling": 0.0},
-    readout={"method": "ridge", "task": "regression"},
-)
-POINTS = 1280  # a longer spectrum is averaged down to this
-STUDIED, GENERATED, BLOCK = 512, 4000, 256  # numbers of spectra
-WIDEST = 0.07  # the default limit on a band's FWHM, as a share of the axis
+LISTED = 10  # rows, in a message
 
 
 class UnlikeError(ValueError):
@@ -45,11 +36,9 @@ class UnlikeError(ValueError):
 class BaselineModel:
     """Make one with `from_spectra`, `from_labelled` or `load`."""
 
-    cascade: Cascade
     grid: Grid = field(repr=False)
-    coding: Coding = field(repr=False)
-    likeness: Likeness = field(repr=False)
-    bands: np.ndarray = field(repr=False)  # rows of centre and FWHM, in the axis's units
+    method: BandFit | TrainedCascade = field(repr=False)
+    bands: np.ndarray  # rows of centre and FWHM, in the axis's units
 
     @classmethod
     @serial_blas()
@@ -58,36 +47,22 @@ class BaselineModel:
         axis: Any,
         spectra: Any,
         *,
-        bands: Sequence[float | Sequence[float]] = (),
+        bands: Bands = (),
         max_width: float | None = None,
         stages: str = "cascade",
         seed: int = 0,
         backend: str = "auto",
         threads: int | None = None,
-        progress: Progress | None = None,
     ) -> Self:
-        """Find the bands of the commonest material in `spectra`, and train on generated ones.
+        """Fit the bands and backgrounds of the commonest material in `spectra`.
 
         `bands` are known ones, each a centre or (centre, FWHM). No other band is wider than
-        `max_width`. Both are in the axis's units.
+        `max_width`. Both are in the axis's units. The fit uses no Cascade and no chance, so the
+        last four options change nothing.
         """
         axis, spectra = checked(axis, spectra)
-        grid, rng = Grid.of(axis, POINTS), np.random.default_rng(checks.seed("seed", seed))
-        t, span = grid.positions, float(np.ptp(axis))
-        dim = min(CONFIG.dim, dim_for(len(t)))
-        cascade = Cascade(CONFIG.replace(dim=dim, stages=stages), backend=backend, threads=threads)
-        widest = WIDEST * span if max_width is None else max_width
-        widest = checks.number("max_width", widest, 0, span, above=True) / (2 * span)
-        real = commonest_material(t, grid.values(axis, _spread(spectra, STUDIED)))
-        material = Material.of(t, real, _known(bands, grid), widest, progress)
-        signals, baselines, noise = material.generate(GENERATED, rng)
-        rows = signals + baselines + noise
-        coding = Coding(t, dim, baseline_basis(t, rows[:200], baselines[:200]))
-        cascade.fit(*coding.examples(rows, baselines))
-        likeness = Likeness.of(t, roughened(signals, rng) + baselines, real)
-        found = material.mean.bands[np.argsort(material.mean.bands[:, CENTRE])]
-        table = [axis.min() + span * found[:, CENTRE], 2 * span * np.exp(found[:, WIDTH])]
-        return cls(cascade, grid, coding, likeness, np.column_stack(table))
+        survey = Survey.of([Batch(axis, spectra, np.arange(len(spectra)))], max_width)
+        return cls(survey.grid, *survey.fit(0, bands))
 
     @classmethod
     @serial_blas()
@@ -113,34 +88,43 @@ class BaselineModel:
                 "training needs two or more spectra and a baseline for each, "
                 f"got {len(spectra)} and {len(baselines)}"
             )
-        grid = Grid.of(axis, presets.RAMAN.N)
-        coding = Coding(grid.positions, dim_for(grid.size))
-        config = published_config(coding.dim, grid.size, method, epochs, stages)
-        cascade = Cascade(config, backend=backend, threads=threads)
-        blocks = [
-            coding.examples(
-                grid.values(axis, spectra[part]), grid.values(axis, baselines[part], despike=False)
+        if np.isnan(baselines).any():
+            raise ValueError(
+                f"row {np.isnan(baselines).any(axis=1).argmax()} of baselines holds NaN"
             )
-            for part in slices(len(spectra), BLOCK)
-        ]
-        fields, targets = map(np.concatenate, zip(*blocks, strict=True))
-        cascade.fit(fields, targets, progress=progress, callback=callback)
-        rows = grid.values(axis, _spread(spectra, GENERATED))
-        return cls(cascade, grid, coding, Likeness.of(coding.t, rows, rows), np.empty((0, 2)))
+        grid = Grid.of(axis, presets.RAMAN.N)
+        config = published_config(grid.size, method, epochs, stages)
+        cascade = Cascade(config, backend=backend, threads=threads)
+        trained = TrainedCascade.of(
+            cascade, grid, axis, spectra, baselines, progress=progress, callback=callback
+        )
+        return cls(grid, trained, np.empty((0, 2)))
+
+    @property
+    def cascade(self) -> Cascade:
+        return self._trained().cascade
+
+    def fields(self, axis: Any, spectra: Any) -> np.ndarray:
+        """What the Cascade is given for these spectra, as for `cascade.probe`."""
+        return self._trained().fields(self.grid, *ascending(*checked(axis, spectra)))
+
+    def _trained(self) -> TrainedCascade:
+        if isinstance(self.method, BandFit):
+            raise AttributeError("a band fit has no Cascade; from_labelled trains one")
+        return self.method
 
     def predict(self, axis: Any, spectra: Any, *, progress: Progress | None = None) -> np.ndarray:
         """The baselines, in the order and shape of `spectra`; or UnlikeError."""
         baselines, distances = self.assess(axis, spectra, progress=progress)
         if rows := np.flatnonzero(distances > 1).tolist():
-            listed = ", ".join(map(str, rows[:10])) + ", …" * (len(rows) > 10)
+            listed = ", ".join(map(str, rows[:LISTED])) + (", …" if len(rows) > LISTED else "")
             raise UnlikeError(
                 f"{len(rows)} of {distances.size} spectra (row {listed}) are unlike those this "
-                "model was trained on; correct_all trains a model for each material",
+                "model was trained on; correct_all gives every spectrum a baseline",
                 rows,
             )
         return baselines
 
-    @serial_blas()
     def assess(
         self, axis: Any, spectra: Any, *, progress: Progress | None = None, force: bool = False
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -148,67 +132,52 @@ class BaselineModel:
 
         Past a distance of 1 a spectrum is unlike it, and its baseline is NaN unless `force`.
         """
-        shape = np.shape(spectra)
-        axis, spectra = checked(axis, spectra)
-        if not same_range(own := self.grid.axis, axis):
-            raise UnlikeError(
-                f"the axis runs from {axis.min():g} to {axis.max():g}, but this model was "
-                f"trained on {own[0]:g} to {own[-1]:g}",
-                range(len(spectra)),
-            )
-        baselines, distances = np.empty(spectra.shape), np.empty(len(spectra))
-        order, resampled = np.argsort(axis), not np.array_equal(np.unique(axis), own)
-        for part in slices(len(spectra), BLOCK):
-            rows = self.grid.values(axis, spectra[part])
-            frame = self.coding.frame(rows)
-            outputs = self.cascade.predict(self.coding.fields(rows, *frame))
-            baselines[part] = self.grid.restore(axis, self.coding.baselines(outputs, *frame))
-            source = spectra[part][:, order].astype(float) if resampled else None
-            distances[part] = self.likeness.distances(self.coding.t, rows, source)
-            if progress:
-                progress(min(part.stop, len(spectra)), len(spectra))
-        distances /= self.likeness.limit
+        baselines, distances, _ = self.examine(axis, spectra, progress=progress)
         if not force:
             baselines[distances > 1] = np.nan
-        return baselines.reshape(shape), distances.reshape(shape[:-1])
+        return baselines, distances
 
-    def fields(self, axis: Any, spectra: Any) -> np.ndarray:
-        """What the Cascade is given for these spectra, as for `cascade.probe`."""
-        rows = self.grid.values(*checked(axis, spectra))
-        return self.coding.fields(rows, *self.coding.frame(rows))
+    @serial_blas()
+    def examine(
+        self, axis: Any, spectra: Any, *, progress: Progress | None = None
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Every spectrum's baseline and distance, and the `Fault` at each of its points, or 0."""
+        shape = np.shape(spectra)
+        axis, spectra = checked(axis, spectra)
+        if not self.grid.suits(axis, self.method.cover):
+            raise UnlikeError(
+                f"the axis runs from {axis.min():g} to {axis.max():g}, but this model was "
+                f"trained on {self.grid.axis[0]:g} to {self.grid.axis[-1]:g}",
+                range(len(spectra)),
+            )
+        baselines, faults = np.empty(spectra.shape), np.empty(spectra.shape, np.uint8)
+        distances, places = np.empty(len(spectra)), np.unique(axis, return_inverse=True)[1]
+        for part in slices(len(spectra), BLOCK):
+            found, distances[part], marks = self.method.estimate(
+                self.grid, *ascending(axis, spectra[part])
+            )
+            baselines[part], faults[part] = found[:, places], marks[:, places]
+            if progress:
+                progress(min(part.stop, len(spectra)), len(spectra))
+        return baselines.reshape(shape), distances.reshape(shape[:-1]), faults.reshape(shape)
+
+    @serial_blas()
+    def measure_bands(self, axis: Any, spectra: Any) -> np.ndarray:
+        """(..., bands, 4): the position, FWHM, height and area of `bands` in each raw spectrum."""
+        baselines, _, faults = self.examine(axis, spectra)
+        corrected = np.where(is_lost(faults) | (faults == Fault.SPIKE), np.nan, spectra - baselines)
+        axis, rows = ascending(*checked(axis, corrected))
+        found = np.array([measure(axis, row, self.bands) for row in rows])
+        return found.reshape(*corrected.shape[:-1], *found.shape[1:])
 
     def save(self, path: PathLike) -> None:
-        storage.write(path, self.cascade, self.grid, self.coding, self.likeness, self.bands)
+        storage.write(path, self.grid, self.method, self.bands)
 
     @classmethod
     def load(cls, path: PathLike, backend: str = "auto", threads: int | None = None) -> Self:
         return cls(*storage.read(path, backend, threads))
 
-
-def published_config(
-    dim: int, outputs: int, method: str, epochs: int, stages: str
-) -> CascadeConfig:
-    ridge = checks.choice("method", method, ("ridge", "adam")) == "ridge"
-    readout = {"method": "ridge" if ridge else "cnn", "num_outputs": outputs, "epochs": epochs}
-    # A face as large as the cube has no neighbours off it, and passes almost nothing.
-    exciter = {"subcube_dim": min(presets.RAMAN.exciter.subcube_dim, dim - 2)}
-    return presets.RAMAN.replace(dim=dim, stages=stages, readout=readout, exciter=exciter)
-
-
-def _spread(rows: np.ndarray, most: int) -> np.ndarray:
-    """At most so many rows. They are drawn at random, since a map's rows repeat with its width."""
-    return rows[np.random.default_rng(0).permutation(len(rows))[:most]]
-
-
-def _known(bands: Sequence[float | Sequence[float]], grid: Grid) -> np.ndarray:
-    """Centres and half widths, as shares of the axis."""
-    low, high = grid.axis[[0, -1]].tolist()
-    table = np.zeros((len(bands), 2))
-    for row, band in zip(table, bands, strict=True):
-        values = np.ravel(band).tolist()
-        if len(values) not in (1, 2):
-            checks.refuse("each band", "a centre or (centre, FWHM)", band)
-        centre, width = [*values, 0.01 * (high - low)][:2]
-        row[0] = checks.number("a band's centre", centre, low, high) - low
-        row[1] = checks.number("a band's FWHM", width, 0, high - low, above=True) / 2
-    return table / (high - low)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "cascade" in state:  # a pickle of release 0.1
+            state["method"] = TrainedCascade(*map(state.pop, ("cascade", "coding", "likeness")))
+        self.__dict__.update(state)

@@ -1,4 +1,4 @@
-"""Spectra with their baselines drawn over them."""
+"""Spectra with their baselines drawn over them, and the corrected traces below."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,8 +9,10 @@ import numpy as np
 from cascade_ref.storage.files import PathLike
 
 from ..plots import figure
+from .batch import Outcome, each_spectrum
 
-MAX_PANELS = 18
+MIN_PANELS, MAX_PANELS = 6, 18
+TITLE_LENGTH = 56
 
 
 @dataclass(frozen=True)
@@ -19,34 +21,84 @@ class Panel:
     axis: np.ndarray
     spectrum: np.ndarray
     baseline: np.ndarray  # NaN if the spectrum was left uncorrected
+    corrected: np.ndarray
+    note: str = ""
     truth: np.ndarray | None = None
 
 
-def draw(axes: Any, panel: Panel) -> None:
-    order = np.argsort(panel.axis)
-    x, y, baseline = panel.axis[order], panel.spectrum[order], panel.baseline[order]
-    title = panel.title if len(panel.title) < 56 else "…" + panel.title[-54:]
-    axes.plot(x, y, color="0.45", linewidth=0.6, label="spectrum")
-    axes.set_title(title, fontsize=9)
-    if np.isnan(baseline).any():
-        axes.set_title(f"{title}\nleft uncorrected", fontsize=9, color="tab:red")
-        return
-    if panel.truth is not None:
-        axes.plot(x, panel.truth[order], color="tab:orange", linewidth=3, label="true baseline")
-    axes.plot(x, baseline, color="tab:blue", linewidth=1.2, label="baseline found")
-    # A laser line or one huge band would flatten the baseline out of sight.
-    low = min(np.quantile(y, 0.003), baseline.min())
-    room = 4 * (max(np.quantile(y, 0.93), baseline.max()) - low)
-    if 0 < room < np.ptp(y):
-        axes.set_ylim(low - 0.04 * room, min(low + room, y.max() + 0.04 * room))
+def chosen_panels(outcomes: Sequence[Outcome]) -> list[Panel]:
+    """One spectrum for each model and for each kind of note; then others, evenly spread."""
+    spots, firsts = list(each_spectrum(outcomes)), dict[object, int]()
+    for i, (outcome, row) in enumerate(spots):
+        for kind in (outcome.material[row], *(note.split()[0] for note in outcome.notes(row))):
+            firsts.setdefault(kind, i)
+    chosen = sorted(set(firsts.values()))[:MAX_PANELS]
+    others = np.setdiff1d(np.arange(len(spots)), chosen)
+    count = min(len(others), max(0, MIN_PANELS - len(chosen)))
+    chosen += others[np.linspace(0, len(others) - 1, count).astype(int)].tolist()
+    return [
+        Panel(
+            o.file.label(row),
+            o.axis,
+            o.spectra[row],
+            o.baselines[row],
+            o.corrected[row],
+            "; ".join(o.notes(row)),
+        )
+        for o, row in (spots[i] for i in sorted(chosen))
+    ]
 
 
 def write_overlay(path: PathLike, panels: Sequence[Panel], title: str = "") -> None:
-    columns = 1 if len(panels) == 1 else 2 if len(panels) <= 4 else 3
+    columns = min(int(np.ceil(np.sqrt(len(panels)))), 3)
     rows = -(-len(panels) // columns)
-    with figure(path, max(8, 5 * columns), max(4.5, 2.8 * rows)) as canvas:
+    with figure(path, max(8, 5 * columns), max(5.5, 3.8 * rows)) as canvas:
+        grid = canvas.add_gridspec(2 * rows, columns, height_ratios=[3, 2] * rows)
         for i, panel in enumerate(panels):
-            draw(canvas.add_subplot(rows, columns, i + 1), panel)
-        canvas.axes[0].legend(fontsize=8)
+            row, column = divmod(i, columns)
+            above = canvas.add_subplot(grid[2 * row, column])
+            _draw(above, canvas.add_subplot(grid[2 * row + 1, column], sharex=above), panel)
+        for axes in canvas.axes[:2]:
+            axes.legend(fontsize=8)
         if title:
             canvas.suptitle(title)
+
+
+def _draw(above: Any, below: Any, panel: Panel) -> None:
+    order = np.argsort(panel.axis)
+    x, y, baseline = panel.axis[order], panel.spectrum[order], panel.baseline[order]
+    title, families = _drawable(panel.title)
+    if len(title) > TITLE_LENGTH:
+        title = "…" + title[-TITLE_LENGTH:]
+    above.set_title(title, fontsize=9, family=families)
+    above.tick_params(labelbottom=False)
+    above.plot(x, y, color="0.45", linewidth=0.6, label="spectrum")
+    if panel.truth is not None:
+        above.plot(x, panel.truth[order], color="tab:orange", linewidth=3, label="true baseline")
+    above.plot(x, baseline, color="tab:blue", linewidth=1.2, label="baseline found")
+    below.axhline(0, color="tab:blue", linewidth=0.6)
+    below.plot(x, panel.corrected[order], color="tab:green", linewidth=0.6, label="corrected")
+    note = panel.note if len(panel.note) < TITLE_LENGTH else panel.note[:TITLE_LENGTH] + "…"
+    below.set_title(note, fontsize=8, color="tab:red")
+    if np.isnan(baseline).any():
+        return
+    # A laser line or one huge band would flatten the baseline out of sight.
+    low = min(np.nanquantile(y, 0.003), baseline.min())
+    room = 4 * (max(np.nanquantile(y, 0.93), baseline.max()) - low)
+    if 0 < room < np.nanmax(y) - low:
+        above.set_ylim(low - 0.04 * room, low + room)
+
+
+def _drawable(text: str) -> tuple[str, list[str]]:
+    """The installed fonts that the text needs. A letter that none has is given by its code."""
+    from matplotlib import font_manager
+
+    default = font_manager.get_font(font_manager.findfont("DejaVu Sans"))
+    families, missing = ["DejaVu Sans"], {c for c in text if not default.get_char_index(ord(c))}
+    for entry in font_manager.fontManager.ttflist:
+        if missing and entry.weight == 400 and "Last Resort" not in entry.name:
+            font = font_manager.get_font(entry.fname)
+            if found := {c for c in missing if font.get_char_index(ord(c))}:
+                families.append(entry.name)
+                missing -= found
+    return "".join(ascii(c)[1:-1] if c in missing else c for c in text), families

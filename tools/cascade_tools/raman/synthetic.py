@@ -1,6 +1,6 @@
 """Spectra with known baselines, for the demo, the studies and the tests.
 
-This module and the training generator share no code, and must not: these are the exam.
+This module and the band fit share no code, and must not: these are the exam.
 """
 
 from collections.abc import Callable
@@ -10,14 +10,9 @@ import numpy as np
 from numpy.random import Generator
 from scipy import interpolate, special
 
+from .labelled import Labelled
+
 Curve = Callable[[np.ndarray, Generator], np.ndarray]
-
-
-@dataclass(frozen=True)
-class Sample:
-    axis: np.ndarray
-    spectra: np.ndarray  # (count, points)
-    baselines: np.ndarray  # without the noise
 
 
 def rmse(found: np.ndarray, truth: np.ndarray) -> float:
@@ -94,7 +89,7 @@ class Substance:
     bands: np.ndarray  # rows of centre, FWHM and height
     shape: str
 
-    def measure(self, family: str, count: int, seed: int) -> Sample:
+    def measure(self, family: str, count: int, seed: int) -> Labelled:
         """Spectra with their own backgrounds, band jitter, read noise and shot noise."""
         rng = np.random.default_rng([2, seed])
         t = (self.axis - self.axis.min()) / np.ptp(self.axis)
@@ -110,7 +105,7 @@ class Substance:
             clean += height * strength * (1 + 0.35 * gain) * profile
         shot = rng.poisson(clean * 40) / 40  # 40 electrons a count
         read = rng.uniform(0, 6, (count, 1)) * rng.standard_normal(clean.shape)
-        return Sample(self.axis, shot + read, baselines)
+        return Labelled(self.axis, shot + read, baselines)
 
 
 def lithium_cobalt_oxide(points: int = 2048) -> Substance:

@@ -1,4 +1,4 @@
-"""`from_spectra`, which sees no labels, beside classical methods tuned with the truth in hand."""
+"""The band fit, which sees no labels, beside classical methods tuned with the truth in hand."""
 
 import itertools
 from collections.abc import Iterator
@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from .model import BaselineModel
+from ...raman import BaselineModel
+from ...raman.labelled import Labelled
+from ...raman.synthetic import FAMILIES, SHAPES, Substance, random_substance, rmse
 from .peers import Peer, best_peer
-from .synthetic import FAMILIES, SHAPES, Sample, Substance, random_substance, rmse
 
 SPECTRA, FRESH, ALONE = 32, 100, 2  # for each material: to train on, to test on, and singly
+TAUGHT = 1000  # further spectra, which the band fit labels for a Cascade
 TRIALS = ("background", "background and bands")
 Result = dict[str, Any]
 
@@ -23,26 +25,32 @@ def cases(first_seed: int) -> Iterator[tuple[str, str, int]]:
         yield shape, family, seed
 
 
-def tuned_peer(sample: Sample, methods: tuple[str, ...] | None = None) -> tuple[Peer, float]:
+def tuned_peer(sample: Labelled, methods: tuple[str, ...] | None = None) -> tuple[Peer, float]:
     def error(peer: Peer, rows: slice) -> float:
         return rmse(peer.baselines(sample.axis, sample.spectra[rows]), sample.baselines[rows])
 
     return best_peer(len(sample.axis), error, methods)
 
 
+def taught(teacher: BaselineModel, sample: Labelled, **options: Any) -> BaselineModel:
+    """A Cascade trained on the teacher's baselines of these spectra. It sees no true one."""
+    labels = teacher.assess(sample.axis, sample.spectra, force=True)[0]
+    return BaselineModel.from_labelled(sample.axis, sample.spectra, labels, **options)
+
+
 def generated(shape: str, family: str, seed: int, **options: Any) -> Result:
     substance = random_substance(shape, seed)
     sample = substance.measure(family, SPECTRA, seed)
     axis, spectra, truth = sample.axis, sample.spectra, sample.baselines
-    model = BaselineModel.from_spectra(axis, spectra, **options)
-    bypass = BaselineModel.from_spectra(axis, spectra, stages="bypass", **options)
+    model = BaselineModel.from_spectra(axis, spectra)
+    pupil = taught(model, substance.measure(family, TAUGHT, seed + 2**33), **options)
     peer, peer_error = tuned_peer(sample)
-    alone = np.array([_own_baseline(axis, spectrum, options) for spectrum in spectra[:ALONE]])
+    alone = np.array([_own_baseline(axis, spectrum) for spectrum in spectra[:ALONE]])
     return {
         "shape": shape,
         "family": family,
-        "cascade": rmse(model.assess(axis, spectra, force=True)[0], truth),
-        "bypass": rmse(bypass.assess(axis, spectra, force=True)[0], truth),
+        "band fit": rmse(model.assess(axis, spectra, force=True)[0], truth),
+        "cascade": rmse(pupil.assess(axis, spectra, force=True)[0], truth),
         "peer": peer_error,
         "peer_setting": str(peer),
         "alone": rmse(alone, truth[:ALONE]),
@@ -52,12 +60,12 @@ def generated(shape: str, family: str, seed: int, **options: Any) -> Result:
     }
 
 
-def _own_baseline(axis: np.ndarray, spectrum: np.ndarray, options: Result) -> np.ndarray:
-    model = BaselineModel.from_spectra(axis, spectrum, **options)
+def _own_baseline(axis: np.ndarray, spectrum: np.ndarray) -> np.ndarray:
+    model = BaselineModel.from_spectra(axis, spectrum)
     return model.assess(axis, spectrum, force=True)[0]
 
 
-def _new_spectra(substance: Substance, family: str, seed: int) -> Iterator[tuple[str, Sample]]:
+def _new_spectra(substance: Substance, family: str, seed: int) -> Iterator[tuple[str, Labelled]]:
     axis, bands, families = substance.axis, substance.bands, list(FAMILIES)
     rng, seed = np.random.default_rng([3, seed]), seed + 2**32
     other_family = rng.choice([name for name in families if name != family])
@@ -71,14 +79,14 @@ def _new_spectra(substance: Substance, family: str, seed: int) -> Iterator[tuple
     yield "other material", replace(substance, bands=other).measure(family, FRESH, seed)
 
 
-def _verdicts(model: BaselineModel, sample: Sample) -> Result:
+def _verdicts(model: BaselineModel, sample: Labelled) -> Result:
     """How many spectra are refused, and the summed squared RMSE of the others."""
     found, distances = model.assess(sample.axis, sample.spectra)
     errors = np.square(found - sample.baselines).mean(axis=1)[distances <= 1]
     return {"count": len(found), "refused": len(found) - len(errors), "error": float(errors.sum())}
 
 
-def measured(axis: np.ndarray, spectrum: np.ndarray, seed: int, **options: Any) -> Result:
+def measured(axis: np.ndarray, spectrum: np.ndarray, seed: int) -> Result:
     """Add a known background to a real spectrum, and see how well the baseline follows.
 
     Its own baseline is unknown, so this scores baseline(spectrum + added) − baseline(spectrum)
@@ -92,7 +100,7 @@ def measured(axis: np.ndarray, spectrum: np.ndarray, seed: int, **options: Any) 
     centres, half_widths = rng.uniform((0.15, 0.003), (0.9, 0.012), (3, 2)).T
     bands = 0.5 * height * SHAPES["voigt"]((t[:, None] - centres) / half_widths).sum(axis=1)
     spectra = spectrum + np.array([0 * added, added, added + bands])
-    ours = np.array([_own_baseline(axis, row, options) for row in spectra])
+    ours = np.array([_own_baseline(axis, row) for row in spectra])
     theirs: dict[str, np.ndarray] = {}
 
     def error(baselines: np.ndarray, trial: int) -> float:
@@ -106,6 +114,6 @@ def measured(axis: np.ndarray, spectrum: np.ndarray, seed: int, **options: Any) 
     usual, results = Peer("arpls", {"lam": 1e5 * (len(axis) / 1000) ** 4}), {}
     for trial, name in enumerate(TRIALS, 1):
         peer, best = best_peer(len(axis), partial(peer_error, trial))
-        scores = {"cascade": error(ours, trial), "arpls": peer_error(trial, usual), "peer": best}
+        scores = {"band fit": error(ours, trial), "arpls": peer_error(trial, usual), "peer": best}
         results[name] = scores | {"peer_setting": str(peer)}
     return results

@@ -1,12 +1,12 @@
-"""Raman baselines: the five arms on labelled spectra, or `from_spectra` beside pybaselines."""
+"""Raman baselines: the five arms on labelled spectra, or the band fit beside pybaselines."""
 
 import argparse
 from typing import Any
 
 from cascade_ref import checks
 
-from ..console import positive
-from .report import Report, add_study_options
+from ...console import positive
+from ..report import Report, add_study_options
 
 
 class _Part(argparse.Action):
@@ -24,14 +24,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--epochs", type=positive, help="of the Adam arms (default: 60)")
     parser.add_argument("--seed", type=int, default=0, help="of the generated data (default: 0)")
     part = parser.add_mutually_exclusive_group()
-    text = "in place of the arms, score training without labels on generated materials"
+    text = "in place of the arms, score the band fit on generated materials"
     part.add_argument("--unlabelled", action=_Part, nargs=0, help=text)
     text = "in place of the arms, add known backgrounds to these spectra; FILE:X:Y picks columns"
     part.add_argument("--measured", action=_Part, nargs="+", metavar="FILE", help=text)
 
 
 def run(args: argparse.Namespace) -> Report:
-    from ..raman import peers, reports  # late, since every study's options are loaded together
+    from . import peers, reports  # late, since every study's options are loaded together
 
     checks.integer("--seed", args.seed, 0, 2**31)
     if not (args.unlabelled or args.measured):

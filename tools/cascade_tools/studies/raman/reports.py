@@ -9,22 +9,22 @@ from typing import Any, get_args
 
 import numpy as np
 
-from cascade_ref.spec.stages import Order as Stages
+from cascade_ref.spec.stages import Order
 
-from ..console import epoch_bar, progress_bar, text_table
-from ..plots import log_y
-from ..studies.report import Report
+from ...console import epoch_bar, progress_bar, text_table
+from ...plots import log_y
+from ...raman import BaselineModel, read_spectra
+from ...raman.labelled import Labelled
+from ...raman.synthetic import lithium_cobalt_oxide, rmse
+from ..report import Report
 from . import exams, peers
-from .model import BaselineModel
-from .reading import read_spectra
-from .synthetic import Sample, lithium_cobalt_oxide, rmse
 
 NOISE = (0, 20, 60)  # counts, on top of each spectrum's own
 TARGET = 0.5  # of the best peer's RMSE
 OURS = "The spectra come from this project's own generator, not from the published LCOHard set."
 
 
-def _noisy(sample: Sample, sigma: float, seed: int) -> Sample:
+def _noisy(sample: Labelled, sigma: float, seed: int) -> Labelled:
     noise = np.random.default_rng([5, seed]).normal(0, sigma, sample.spectra.shape)
     return replace(sample, spectra=sample.spectra + noise)
 
@@ -39,7 +39,7 @@ def arms(args: argparse.Namespace) -> Report:
     tests = [_noisy(test, sigma, 0) for sigma in NOISE]
     sets = {"ridge": train, "ridge, noisy": _noisy(train, NOISE[1], 1), "adam": train}
     rows: dict[str, Any] = {}
-    for (recipe, sample), arm in itertools.product(sets.items(), get_args(Stages)):
+    for (recipe, sample), arm in itertools.product(sets.items(), get_args(Order)):
         name, start = f"{arm}, {recipe}", time.perf_counter()
         options = {"method": recipe.partition(",")[0], "epochs": epochs, "stages": arm}
         with epoch_bar(name, epochs) as callback:
@@ -75,9 +75,9 @@ def _machine(args: argparse.Namespace) -> dict[str, Any]:
     return {"backend": args.backend, "threads": args.threads}
 
 
-def _peer_row(tests: list[Sample], quick: bool) -> dict[str, Any]:
+def _peer_row(tests: list[Labelled], quick: bool) -> dict[str, Any]:
     count, methods = (10, ("arpls", "imodpoly")) if quick else (100, None)
-    some = [Sample(t.axis, t.spectra[:count], t.baselines[:count]) for t in tests]
+    some = [Labelled(t.axis, t.spectra[:count], t.baselines[:count]) for t in tests]
     tuned = [exams.tuned_peer(sample, methods) for sample in some]
     return {"rmse": [e for _, e in tuned], "peers": [str(p) for p, _ in tuned], "spectra": count}
 
@@ -85,7 +85,7 @@ def _peer_row(tests: list[Sample], quick: bool) -> dict[str, Any]:
 def _draw_arms(figure: Any, rows: dict[str, Any]) -> None:
     recipes = ("adam", "ridge", "ridge, noisy")
     for axes, recipe in zip(figure.subplots(1, 3, sharey=True), recipes, strict=True):
-        for arm in get_args(Stages):
+        for arm in get_args(Order):
             axes.plot(NOISE, rows[f"{arm}, {recipe}"]["rmse"], "o-", label=arm)
         if peer := rows.get("best pybaselines"):
             axes.plot(NOISE, peer["rmse"], "k--", label="best pybaselines")
@@ -96,16 +96,16 @@ def _draw_arms(figure: Any, rows: dict[str, Any]) -> None:
 
 
 def unlabelled(args: argparse.Namespace) -> Report:
-    """`from_spectra` on generated materials. It fails if it misses the target."""
-    cases, rows = list(exams.cases(args.seed))[:: 36 if args.quick else 1], []
+    """The band fit on generated materials. It fails if it misses the target."""
+    cases, rows = list(exams.cases(args.seed))[: 1 if args.quick else None], []
     with progress_bar("materials", "material") as progress:
         for case in cases:
             rows.append(exams.generated(*case, **_machine(args)))
             progress(len(rows), len(cases))
     names = [f"{row['shape']}, {row['family']}" for row in rows]
     ratios = {
-        "cascade": _ratios(rows, "cascade", "peer"),
-        "bypass": _ratios(rows, "bypass", "peer"),
+        "band fit": _ratios(rows, "band fit", "peer"),
+        "cascade taught by it": _ratios(rows, "cascade", "peer"),
         "one spectrum alone": _ratios(rows, "alone", "peer_alone"),
     }
     summary = [
@@ -114,11 +114,11 @@ def unlabelled(args: argparse.Namespace) -> Report:
     ]
     header = ["RMSE over the best peer's", "geometric mean", "worst", f"at most {TARGET}", "lost"]
     tables = [
-        _comparison("RMSE, counts", names, rows, ("cascade", "bypass", "peer")),
+        _comparison("RMSE, counts", names, rows, ("band fit", "cascade", "peer")),
         text_table(header, summary),
         _refusals(rows),
     ]
-    passed = _typical(ratios["cascade"]) <= TARGET
+    passed = _typical(ratios["band fit"]) <= TARGET
     return _against_peers("\n\n".join(tables), names, rows, "RMSE, counts", passed)
 
 
@@ -155,10 +155,10 @@ def measured(args: argparse.Namespace) -> Report:
     spectra, rows = [read_spectra(*source) for source in sources], []
     with progress_bar("files", "file") as progress:
         for seed, (axis, values) in enumerate(spectra, args.seed):
-            rows.append(exams.measured(axis, values[0], seed, **_machine(args)))
+            rows.append(exams.measured(axis, values[0], seed))
             progress(len(rows), len(spectra))
     names, unit = [Path(path).name for path, *_ in sources], "RMSE, % of the added background"
-    keys, texts = ("cascade", "arpls", "peer"), [unit]
+    keys, texts = ("band fit", "arpls", "peer"), [unit]
     for trial in exams.TRIALS:
         scores = [row[trial] for row in rows]
         medians = ", ".join(f"{key} {np.median([s[key] for s in scores]):.2f}" for key in keys)
@@ -177,7 +177,7 @@ def _source(text: str) -> tuple[str, str | None, str | None]:
 def _against_peers(text: str, names: list[str], rows: list[Any], unit: str, passed: bool) -> Report:
     def draw(figure: Any) -> None:
         axes = figure.subplots()
-        for key, label in (("peer", "best pybaselines, tuned"), ("cascade", "from_spectra")):
+        for key, label in (("peer", "best pybaselines, tuned"), ("band fit", "band fit")):
             axes.plot([row[key] for row in rows], "o", label=label)
         log_y(axes)
         axes.set_xticks(range(len(names)), names, rotation=60, ha="right", fontsize=8)

@@ -11,7 +11,7 @@ import numpy as np
 
 MISSING = "the comparison needs pybaselines: pip install pybaselines"
 # (spectra, settings that go on): every setting is tried on a few spectra, the best on them all.
-HEATS = ((3, 16), (10, 4), (None, 1))
+ROUNDS = ((3, 16), (10, 4), (None, 1))
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def best_peer(
             return np.inf
 
     peers = [peer for peer in candidates(points) if methods is None or peer.method in methods]
-    for count, kept in HEATS:
+    for count, kept in ROUNDS:
         errors = np.array([tried(peer, count) for peer in peers])
         peers = [peers[i] for i in np.argsort(errors)[:kept]]
     return peers[0], float(errors.min())

@@ -1,0 +1,154 @@
+"""Spectra of about one range, brought onto one grid and sorted into materials.
+
+Nothing here depends on the order in which they come.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import ndimage, sparse
+
+from cascade_ref import checks
+from cascade_ref.backends import slices
+
+from .band_fit import BandFit, Bands
+from .coding import scaled, trend_and_scale
+from .faults import Inspection
+from .grid import BROAD_BAND, NOTCH, Grid, ascending, pooled, shifts
+from .noise import noise_excess, noise_level
+
+POINTS = 1280  # a longer spectrum is averaged down to this
+BLOCK, STUDIED = 256, 256  # spectra that are handled at a time, and that a material is learnt from
+# Spectra are compared by what stands above a running median of so many cells. Its window is half
+# the widest band, up to this share of the axis.
+CELLS, WINDOW = 512, 0.08
+KIN = 0.5  # the correlation from which two spectra are of one material
+DOUBT = 5  # standard errors
+DYNAMIC_RANGE = 10  # what is weaker than the usual band by this factor counts as noise
+# A file is a series, unless it holds more materials than this, or fewer spectra of each.
+PHASES, SPECTRA_PER_PHASE = 8, 3
+MANY = 8  # spectra, and points on either side of a narrow line
+STRAY = 0.1  # a phase is odd if it is under this share of a series
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Spectra on one axis. Those with one number in `series` came in one file."""
+
+    axis: np.ndarray
+    spectra: np.ndarray
+    series: np.ndarray
+
+
+@dataclass(frozen=True)
+class Survey:
+    grid: Grid
+    max_width: float
+    rows: np.ndarray  # mended, of like strength, and in an order of their own
+    sound: np.ndarray
+    ranks: np.ndarray  # where each given spectrum is in that order
+    labels: np.ndarray  # each row's material; the commonest is 0
+    strays: np.ndarray  # the rows that belong to theirs only by coming in its file
+
+    @classmethod
+    def of(cls, batches: Sequence[Batch], max_width: float | None) -> Self:
+        grid = Grid.of(_shared_axis(batches), POINTS)
+        if max_width is None:
+            max_width = BROAD_BAND * grid.span / float(np.ptp(shifts(grid.axis)))
+        else:
+            max_width = checks.number("max_width", max_width, 0, np.inf, above=True)
+        blocks = []
+        for batch in batches:
+            for part in slices(len(batch.spectra), BLOCK):
+                axis, rows = ascending(batch.axis, batch.spectra[part])
+                seen = Inspection.of(axis, rows, max_width)
+                blocks.append((grid.values(axis, seen.mended), grid.where(axis, seen.sound)))
+        rows, sound = map(np.concatenate, zip(*blocks, strict=True))
+        order = np.lexsort([(rows * grid.positions).sum(axis=1), rows.sum(axis=1)])
+        rows, series = rows[order], np.concatenate([batch.series for batch in batches])[order]
+        detail, strength = _detail(grid, rows, max_width)
+        labels, strays = _materials(detail, series)
+        for label in range(labels.max() + 1):
+            own = strength[labels == label]
+            strength[labels == label] = np.maximum(own, np.median(own) / 2)
+        rows = scaled(rows, strength)
+        return cls(grid, max_width, rows, sound[order], np.argsort(order), labels, strays)
+
+    def fit(self, label: int, known: Bands) -> tuple[BandFit, np.ndarray]:
+        chosen = _spread(np.flatnonzero(self.labels == label))
+        rows = _without_lone_lines(self.rows[chosen])
+        return BandFit.of(self.grid, rows, self.sound[chosen], known, self.max_width)
+
+
+def _without_lone_lines(rows: np.ndarray) -> np.ndarray:
+    """A narrow line in just one of many spectra is a spike, whatever its shape."""
+    if len(rows) < MANY:
+        return rows
+    lines = np.array([row - ndimage.median_filter(row, 2 * MANY + 1) for row in rows])
+    others = np.abs(np.partition(lines, -2, axis=0)[-2]) + noise_level(rows)[:, None]
+    return np.where(lines > DOUBT * others, rows - lines, rows)
+
+
+def _spread(indices: np.ndarray) -> np.ndarray:
+    return indices[np.linspace(0, len(indices) - 1, min(len(indices), STUDIED)).astype(int)]
+
+
+def _shared_axis(batches: Sequence[Batch]) -> np.ndarray:
+    """The commonest axis, drawn out to cover the others."""
+    ranked = max(batches, key=lambda b: (len(b.spectra), len(b.axis), sorted(b.axis)))
+    axis = np.unique(ranked.axis)
+    step = np.diff(axis).mean()
+    before = round((axis[0] - min(batch.axis.min() for batch in batches)) / step)
+    after = round((max(batch.axis.max() for batch in batches) - axis[-1]) / step)
+    beyond = step * np.arange(1, max(before, after) + 1)
+    return np.concatenate([axis[0] - beyond[:before][::-1], axis, axis[-1] + beyond[:after]])
+
+
+def _detail(grid: Grid, rows: np.ndarray, max_width: float) -> tuple[np.ndarray, np.ndarray]:
+    """The bands, in units of their noise, and each row's strength as a column."""
+    # The laser line and a filter's edge are the same for every material.
+    start = min(np.searchsorted(grid.shifts, NOTCH), grid.size // 2)
+    rows = rows[:, start:]
+    cells = pooled(rows - trend_and_scale(grid.positions[start:], rows)[0], CELLS)
+    window = 2 * int(min(max_width / grid.span / 2, WINDOW) * cells.shape[1] / 2) + 3
+    peaks = np.array([row - ndimage.median_filter(row, window, mode="nearest") for row in cells])
+    strength = np.sqrt(np.mean(peaks**2, axis=1, keepdims=True))
+    usual = np.quantile(np.abs(peaks), 0.9, axis=1, keepdims=True)
+    noise = np.maximum(noise_excess(cells) * noise_level(cells)[:, None], usual / DYNAMIC_RANGE)
+    peaks = DOUBT * np.arcsinh(scaled(peaks, DOUBT * noise))  # so that no one line decides
+    return peaks - peaks.mean(axis=1, keepdims=True), strength
+
+
+def _materials(detail: np.ndarray, series: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's material, and the strays. A chain of kin makes one material, as in a reaction."""
+    count, cells = detail.shape
+    energy = np.maximum(np.square(detail).sum(axis=1) - cells, 0)
+    clear = energy > cells / 2
+    # A spectrum that is mostly noise is like any other, so it must not join two materials.
+    leaders = _spread(np.flatnonzero(clear) if clear.any() else energy.argmax(keepdims=True))
+    products, expected = detail @ detail[leaders].T, np.sqrt(np.outer(energy, energy[leaders]))
+    kin = (products >= KIN * expected) & clear[:, None]
+    nearest = scaled(products, np.sqrt(energy[leaders])).argmax(axis=1)
+    at = np.arange(count), nearest
+    doubt = DOUBT * np.sqrt(cells + energy + energy[leaders][nearest])
+    kin[at] = products[at] + doubt >= KIN * expected[at]
+    rows, columns = np.nonzero(kin)
+    links = [(rows, leaders[columns])]
+    phases = _connected(count, links)
+    order = np.argsort(series, kind="stable")
+    for members in np.split(order, np.flatnonzero(np.diff(series[order])) + 1):
+        sizes = np.unique(phases[members], return_counts=True)[1]
+        few = len(sizes) <= min(PHASES, len(members) / SPECTRA_PER_PHASE)
+        if few or 2 * sizes.max() > len(members):
+            links.append((members[1:], members[:-1]))
+    labels = _connected(count, links)
+    strays = np.bincount(phases)[phases] < STRAY * np.bincount(labels)[labels]
+    return np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels], strays
+
+
+def _connected(count: int, links: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+    ends = np.hstack(links)
+    graph = sparse.coo_array((np.ones(ends.shape[1]), tuple(ends)), shape=(count, count))
+    return sparse.csgraph.connected_components(graph, directed=False)[1]
