@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
     print("bands at", ", ".join(f"{centre:.0f}" for centre in fit.bands[:, 0]), "cm-1\n")
     print(f"Training a Cascade on the baselines that this gives; {backend} backend")
     with progress_bar("training") as progress:
-        model = taught(fit, seen, backend=backend, threads=args.threads, progress=progress)
+        model = taught(fit, seen, backend=args.backend, threads=args.threads, progress=progress)
     print(model.cascade.probe(model.fields(axis, seen.spectra)), end="\n\n")
     found, distances = fit.assess(axis, unseen.spectra, force=True)
     error, refused = rmse(found, unseen.baselines), int((distances > 1).sum())

@@ -30,6 +30,7 @@ DYNAMIC_RANGE = 10  # what is weaker than the usual band by this factor counts a
 # A file is a series, unless it holds more materials than this, or fewer spectra of each.
 PHASES, SPECTRA_PER_PHASE = 8, 3
 MANY = 8  # spectra, and points on either side of a narrow line
+DAMAGE = 0.02  # a spectrum is not learnt from if so much more of it is lost than is usual
 STRAY = 0.1  # a phase is odd if it is under this share of a series
 
 
@@ -77,7 +78,9 @@ class Survey:
         return cls(grid, max_width, rows, sound[order], np.argsort(order), labels, strays)
 
     def fit(self, label: int, known: Bands) -> tuple[BandFit, np.ndarray]:
-        chosen = _spread(np.flatnonzero(self.labels == label))
+        own = np.flatnonzero(self.labels == label)
+        damage = np.mean(~self.sound[own], axis=1)
+        chosen = _spread(own[damage <= np.median(damage) + DAMAGE])
         rows = _without_lone_lines(self.rows[chosen])
         return BandFit.of(self.grid, rows, self.sound[chosen], known, self.max_width)
 
