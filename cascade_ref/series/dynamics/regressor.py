@@ -93,6 +93,7 @@ class SeriesRegressor(Estimator[Regressor]):
             results[piece.series][piece.steps] = piece.states
         return results if is_many(u) else results[0]
 
+    @falls_back
     def stream(self) -> Stream:
         """The model at rest, to be given one step at a time."""
         return Stream(self._fitted(), self._backend())

@@ -70,7 +70,8 @@ class Stream:
         header, arrays, backend = state
         require_format(header, FORMAT, VERSION)
         model = Regressor.unpack(header["model"], arrays)
-        Stream.__init__(self, model, BackendChoice.restored(backend, 1).get())
+        choice = BackendChoice.restored(backend, 1)
+        choice.run(lambda: Stream.__init__(self, model, choice.get()))
         line = stored(arrays, "line", "f", (self._runner.depth, self._runner.N))
         steps = checks.integer("its step count", header["steps"], 0, 2**63)
         self._restore(line.astype(np.float32), steps)
