@@ -39,6 +39,7 @@ def forecast(tmp_path, monkeypatch, capsys):
         ("", DAYS.strftime("%m/%d/%Y"), "2024-02-06"),
         ("when", DAYS.strftime('"%b %d, %Y"'), "2024-02-06"),
         ("date", DAYS.strftime("%Y%m%d"), "2024-02-06"),
+        ("Date", range(45292, 45328), "2024-02-06"),
         ("at", DAYS.strftime("%Y-%m-%dT00:00:00+01:00"), "2024-02-06"),
         ("Date,Time", HOURS.strftime("%d/%m/%Y,%H:%M"), "2024-03-31T12:00"),
         ("at", HOURS.tz_localize("UTC").tz_convert("CET").astype(str), "2024-03-31T12:00Z"),

@@ -6,6 +6,7 @@ import pytest
 from scipy.integrate import solve_ivp
 
 from cascade_ref.series import Forecaster
+from cascade_ref.series.forecasting.seasons import find_seasons, main_period
 
 SHAPE = np.array([3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8]) / 20
 
@@ -28,6 +29,16 @@ def test_an_unusual_period_is_found_and_noise_has_none(rng):
     y = np.resize(rng.normal(size=17), 190) + rng.normal(0, 0.3, 190)
     assert Forecaster().fit(y).seasons_ == [[17]]
     assert Forecaster().fit(rng.normal(size=190).cumsum()).seasons_ == [[]]
+
+
+def test_a_smooth_series_rarely_gets_a_false_season(rng):
+    found = [find_seasons(rng.normal(size=400).cumsum().cumsum(), None) for _ in range(30)]
+    assert sum(map(bool, found)) <= 4
+
+
+def test_the_naive_forecast_keeps_in_step_with_the_day():
+    assert main_period([24, 168, 8766], 30_000) == 168
+    assert main_period([365.25 / 7], 300) == 52
 
 
 def test_gaps_at_both_ends_and_within_keep_the_season_in_step(rng):

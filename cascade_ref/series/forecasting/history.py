@@ -194,7 +194,7 @@ def _dates(cells: Any) -> np.ndarray | None:
     cells = np.asarray(cells)
     if cells.dtype.kind == "M":
         return cells
-    if cells.dtype.kind not in "OUT" or not len(cells):
+    if cells.dtype.kind not in "OUT" or not len(cells) or isinstance(cells[0], tuple):
         return None
     first = spell(cells[0])
     return parse_times(list(map(spell, cells))) if is_time(first) and not is_number(first) else None

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import timezone
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,8 @@ class Labels:
         if hasattr(index, "to_timestamp"):
             return replace(labels, period=index.freqstr)
         if getattr(index, "tz", None):
-            return replace(labels, zone=str(index.tz))
+            name = getattr(index.tz, "key", None) or getattr(index.tz, "zone", None)
+            return replace(labels, zone=name or str(timezone(index.max().utcoffset())))
         if index.dtype.kind in "iuf" and len(strides := np.unique(np.diff(index))) == 1:
             start, stride = index[0], strides[0]
             if stride > 0 and start % 1 == stride % 1 == 0:

@@ -16,6 +16,7 @@ COMMON_PERIODS = (4, 5, 7, 12, 24, 48, 365.25 / 7, 96, 144, 168, 288, 336, 365.2
 EXPECTED, COMMON, FOUND = 3.0, 7.0, 14.0
 HARMONIC_COST = 1.5  # nats; a harmonic of noise brings 1 on average
 ALWAYS_KEPT = 6  # harmonics: all those of a monthly season
+ROUNDING = 1e-14  # of the variance
 MOST_SEASONS = 3
 ECHOES = 3  # peaks of the autocorrelation that are tried as periods
 DIVISOR_SHARE = 0.6  # a period's divisor is the season, if it has this much of the evidence
@@ -35,8 +36,12 @@ def find_seasons(y: np.ndarray, expected: Sequence[float] | None) -> list[float]
         needed |= dict.fromkeys(COMMON_PERIODS, COMMON)
     else:
         needed |= dict.fromkeys(expected, EXPECTED)
+    # A smooth series jumps where its cycles are cut, which would pass for many harmonics.
+    if np.diff(y, 2).var() < np.diff(y).var():
+        y = np.diff(y)
     found: list[float] = []
-    while len(found) < MOST_SEASONS:
+    rounding = ROUNDING * y.var()
+    while len(found) < MOST_SEASONS and y.var() > rounding:
         periods = [p for p in needed if has_room(len(y), p) and _is_new(p, found)]
         margins = {p: _Harmonics.of(y, p).evidence().max() - needed[p] for p in periods}
         best = max(margins, key=margins.__getitem__, default=None)
@@ -63,8 +68,9 @@ def seasonal_part(y: np.ndarray, periods: Sequence[float], count: int) -> np.nda
 
 
 def main_period(periods: Sequence[float], count: int) -> int:
-    """The longest whole period that `count` steps show, or else 1."""
-    return int(max((p for p in periods if p % 1 == 0 and has_room(count, p)), default=1))
+    """The longest period that `count` steps show and that keeps in step with the shorter ones."""
+    shown = sorted(p for p in periods if has_room(count, p))
+    return round(max((p for p in shown if p % shown[0] == 0), default=1))
 
 
 @dataclass(frozen=True)
@@ -87,7 +93,7 @@ class _Harmonics:
         mean, noise = harmonics.mean(axis=0), harmonics.var(axis=0, ddof=1)
         pooled = min(POOLED, len(mean)) if count < FEW_CYCLES else 1
         noise = np.maximum(uniform_filter1d(noise, pooled), OWN_SHARE * noise)
-        rounding = np.finfo(np.float32).eps ** 2 * points * y.var() + np.finfo(float).tiny
+        rounding = ROUNDING * points * y.var() + np.finfo(float).tiny
         ratio = count * np.abs(mean) ** 2 / (noise + rounding)
         return cls(period, start, mean, ratio, (count - 1) * (pooled + 1) / 2)
 

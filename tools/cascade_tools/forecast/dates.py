@@ -2,7 +2,7 @@
 
 import calendar
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,6 +32,8 @@ RESPELLINGS = (
 ZONE = re.compile(r"(?<=:\d\d)(\.\d+)? ?(Z|UTC|GMT|[-+]\d\d:?\d\d)$")
 CLOCK_ONLY = re.compile(r"\d\d?:\d\d(:\d\d)?( ?[ap]m)?", re.I)
 UNIX_TYPES = {10: "M8[s]", 13: "M8[ms]"}  # by the digits of a time from 2001 to 2286
+SERIAL = re.compile(r"[2-5]\d{4}(\.\d+)?")  # a spreadsheet's count of days, from 1954 to 2064
+SERIAL_ZERO = np.datetime64("1899-12-30")
 TRIED_ROWS = 20
 
 
@@ -53,13 +55,15 @@ def find_dates(
     if given is not None:
         column = table.columns.find(given)
         return _of_column(table, column, [j for j in clocks if j != column], day_first)
-    spelt = [j for j in free if j not in clocks and _mostly(samples[j], _is_spelt_date)]
+    spelt = [j for j in free if j not in clocks and _are_spelt_dates(samples[j])]
     if spelt:
         return _of_column(table, max(spelt, key=lambda j: len(set(samples[j]))), clocks, day_first)
     if dates := _of_parts(table, free, clocks):
         return dates
     named = [j for j in free if names_a_time(table.columns.name(j))]
-    if readable := [j for j in named if _mostly(samples[j], lambda c: is_time(_respelt(c)))]:
+    if readable := [
+        j for j in named if samples[j] and all(is_time(_respelt(c)) for c in samples[j])
+    ]:
         return _of_column(table, readable[0], clocks, day_first)
     if unread := [j for j in named if j not in clocks and not all(map(is_number, samples[j]))]:
         raise ValueError(
@@ -69,17 +73,17 @@ def find_dates(
     return None
 
 
-def _mostly(cells: list[str], test: Callable[[str], bool]) -> bool:
-    return 2 * sum(map(test, cells)) > len(cells)
-
-
-def _is_spelt_date(cell: str) -> bool:
-    return not is_number(cell) and is_time(_respelt(cell))
+def _are_spelt_dates(cells: list[str]) -> bool:
+    """Whether most are dates, and not mere numbers."""
+    return 2 * sum(not is_number(cell) and is_time(_respelt(cell)) for cell in cells) > len(cells)
 
 
 def _respelt(cell: str) -> str:
     if cell.isdecimal() and len(cell) in UNIX_TYPES and not re.match(r"19\d{8}$|20\d{8}$", cell):
         return f"{np.array(int(cell), UNIX_TYPES[len(cell)])}Z"
+    if SERIAL.fullmatch(cell):
+        moment = SERIAL_ZERO + np.timedelta64(round(float(cell) * 86400), "s")
+        return str(moment).removesuffix("T00:00:00")
     for pattern, spelling in RESPELLINGS:
         if match := pattern.fullmatch(cell):
             return match.expand(spelling)
