@@ -411,3 +411,12 @@ def test_a_few_rows_import_nothing_slow(cascade):
     words = subprocess.check_output(command, env=environment, encoding="utf-8").split()
     assert words[1:61] == WORDS.tolist()
     assert {"numba", "cupy", "scipy", "pandas", "pyarrow", "narwhals", "tqdm"}.isdisjoint(words)
+
+
+def test_ctrl_c_during_the_imports_is_quiet(monkeypatch, capsys):
+    def interrupt(name):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("importlib.import_module", interrupt)
+    assert main(["fit", "--help"]) == 130
+    assert capsys.readouterr() == ("", "")

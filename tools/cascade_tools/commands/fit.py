@@ -13,7 +13,7 @@ from cascade_ref.storage.files import replacing, require_writable
 from ..console import text_table
 from ..tables.writing import refuse_overwriting
 from . import options
-from .holdout import held_out_rows
+from .holdout import split_rows
 from .inputs import input_paths
 from .training import Training
 
@@ -88,8 +88,7 @@ def _held_out(training: Training, model: Cascade) -> dict[str, Any] | None:
     strata = np.zeros(count, np.intp)
     if training.task == "classification":
         strata = np.unique(training.y, return_inverse=True)[1]
-    held = held_out_rows(groups, strata, share, time_order)
-    kept = np.delete(np.arange(count), held)
+    kept, held, by = split_rows(groups, strata, share, time_order)
     if len(held) < MIN_HELD_OUT or (strata.any() and len(np.unique(strata[kept])) < 2):
         return None
     train, test = training.part(kept), training.part(held)
@@ -97,7 +96,7 @@ def _held_out(training: Training, model: Cascade) -> dict[str, Any] | None:
     return {
         "metric": "accuracy" if training.task == "classification" else "r2",
         "rows": len(held),
-        "split": "time" if time_order else "random",
+        "split": by,
         "grouped": len(np.unique(groups)) < count,
         "stages": arms["cascade"].stages.config.stages,
         **{name: arm.score(test.rows, test.targets) for name, arm in arms.items()},
@@ -145,5 +144,5 @@ def _describe_scores(held: dict[str, Any] | None) -> list[str]:
     if held["split"] == "time":
         lines.append("the rows are in time order, so these are the last in time")
     if held["grouped"]:
-        lines.append("rows of one group, or that repeat each other, were held out together")
+        lines.append("no held row has a repeat, or another row of its group, in training")
     return lines

@@ -1,30 +1,28 @@
 """The rows that `fit` scores on, chosen so that training has seen nothing of them."""
 
+from typing import Literal, NamedTuple
+
 import numpy as np
 
 
-def held_out_rows(
-    groups: np.ndarray, strata: np.ndarray, share: float, time_order: int
-) -> np.ndarray:
-    """About a `share` of the rows, as whole groups. Each array has a number for each row."""
-    _, first, group, sizes = np.unique(
-        groups, return_index=True, return_inverse=True, return_counts=True
-    )
+class Split(NamedTuple):
+    kept: np.ndarray  # row numbers
+    held: np.ndarray
+    by: Literal["time", "random"]
+
+
+def split_rows(groups: np.ndarray, strata: np.ndarray, share: float, time_order: int) -> Split:
+    """Hold out about a `share` of the rows. Each array has a number for each row."""
+    _, first, group = np.unique(groups, return_index=True, return_inverse=True)
     if time_order:
-        held = _last_groups(group[::time_order], sizes, share)
-    else:
-        held = _random_groups(strata[first], share)
-    return np.flatnonzero(held[group])
-
-
-def _last_groups(group: np.ndarray, sizes: np.ndarray, share: float) -> np.ndarray:
-    """Those that begin last. `group` runs from early to late."""
-    begins = np.unique(group, return_index=True)[1]
-    order = np.argsort(-begins)
-    held = np.zeros(len(sizes), bool)
-    held[order] = np.cumsum(sizes[order]) - sizes[order] / 2 <= share * len(group)
-    held[order[-1]] = False
-    return held
+        late_first = np.arange(len(group))[::-time_order]
+        last = np.sort(late_first[: round(share * len(group))])
+        earlier = np.flatnonzero(~np.isin(group, group[last]))
+        # Groups that last throughout, as shops in a panel do, would leave little to train on.
+        if 2 * len(earlier) >= len(group) - len(last):
+            return Split(earlier, last, "time")
+    held = _random_groups(strata[first], share)[group]
+    return Split(np.flatnonzero(~held), np.flatnonzero(held), "random")
 
 
 def _random_groups(strata: np.ndarray, share: float) -> np.ndarray:
