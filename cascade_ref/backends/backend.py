@@ -45,13 +45,24 @@ class Backend:
         return self if memory is self.memory else replace(self, memory=memory)
 
     def map_rows(
-        self, function: Callable[[Array], Array], x: Array, rows: int, work: int = 0
+        self, function: Callable[[Array], Array], x: Array, rows: int, work: int = 0, width: int | None = None
     ) -> Array:
-        """Apply `function` to shards of `rows` rows, each row `work` multiply-adds, and join."""
+        """Apply `function` to shards of `rows` rows, each row `work` multiply-adds, and join.
+
+        If it is known to give `width` float32 values a row, the threads do the joining too.
+        """
         if x.shape[0] <= rows and rows * work <= SLOW_WORK:
             return function(x)
-        shards = [x[part, ...] for part in slices(x.shape[0], rows)]
-        return self.memory.join(self.scheduler.map(function, shards, rows * work > SLOW_WORK))
+        parts, slow = slices(x.shape[0], rows), rows * work > SLOW_WORK
+        if width is None or len(parts) == 1:
+            return self.memory.join(self.scheduler.map(lambda p: function(x[p, ...]), parts, slow))
+        out = self.memory.empty((x.shape[0], width))
+
+        def fill(part: slice) -> None:
+            out[part, :] = function(x[part, ...])
+
+        self.scheduler.map(fill, parts, slow)
+        return out
 
     def outputs(self, architecture: Architecture, p: Parameters, fields: Array) -> Array:
         """The spec's `forward`, in prediction."""
@@ -64,7 +75,8 @@ class Backend:
         if architecture.outputs <= SMALL_HEAD:
             outputs = self.map_rows(lambda x: self.kernels.head(features(x), weights), fields, rows)
         else:
-            outputs = self._head(self.map_rows(features, fields, rows), weights)
+            joined = self.map_rows(features, fields, rows, width=weights.shape[1])
+            outputs = self._head(joined, weights)
         return outputs + p[HEAD, "bias"]
 
     def batches(self, examples: Batch, rows: np.ndarray, size: int) -> Iterator[Batch]:

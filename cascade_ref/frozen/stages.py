@@ -81,7 +81,7 @@ class FrozenStages:
 
         count, size = fields.shape
         rows = backend.scheduler.stage_rows(count, size, self._footprint, self.work)
-        return backend.map_rows(through, fields, rows, self.work)
+        return backend.map_rows(through, fields, rows, self.work, size)
 
     def trace(self, backend: Backend, fields: Array) -> Iterator[tuple[str, Array]]:
         """The name and output of each step in turn."""
