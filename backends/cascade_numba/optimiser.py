@@ -1,5 +1,6 @@
 """The optimiser's step as one pass over memory."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ def update(
     _update(optimiser=step.optimiser)((w, m, v, g, scalars(step), weights.size))
 
 
+@lru_cache(maxsize=2)  # a step that goes layer by layer asks for each parameter
 def scalars(step: Step, count: int = 1) -> np.ndarray:
     """What `apply` needs to know of a step: a row for it, and for each of the next."""
     if step.optimiser == "sgd":

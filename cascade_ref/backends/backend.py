@@ -45,7 +45,12 @@ class Backend:
         return self if memory is self.memory else replace(self, memory=memory)
 
     def map_rows(
-        self, function: Callable[[Array], Array], x: Array, rows: int, work: int = 0, width: int | None = None
+        self,
+        function: Callable[[Array], Array],
+        x: Array,
+        rows: int,
+        work: int = 0,
+        width: int | None = None,
     ) -> Array:
         """Apply `function` to shards of `rows` rows, each row `work` multiply-adds, and join.
 
