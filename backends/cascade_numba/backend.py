@@ -1,11 +1,12 @@
 """The kernels, with the memory and the shard sizes that suit them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from cascade_ref.backends import Backend, Kernels, Memory, Scheduler
+from cascade_ref.backends.backend import SMALL_HEAD
 from cascade_ref.spec.layers import Architecture, Parameters
 from cascade_ref.spec.optimiser import Step
 from cascade_ref.spec.step import Batch, Moments
@@ -68,19 +69,28 @@ class VectorScheduler(Scheduler):
         rows = max(LEAST_WORK // work + 1, min(MOST_WORK // work + 1, -(-count // SHARDS)))
         return rows if count < 1.5 * LANES else -(-rows // LANES) * LANES
 
+    def head_rows(self, outputs: int, width: int) -> int:
+        return 2 * super().head_rows(outputs, width)  # each call transposes the features anew
+
     def head_block(self, outputs: int, width: int) -> tuple[int, int]:
         return outputs, max(512, STEP_VALUES // outputs // LANES * LANES)
 
 
 @dataclass(frozen=True)
 class NumbaBackend(Backend):
-    """A readout that has a plan runs whole in one kernel."""
+    """A readout that has a plan is trained in one kernel, and with a small head predicts in one."""
 
     direct = True
 
     def outputs(self, architecture: Architecture, p: Parameters, fields: np.ndarray) -> np.ndarray:
         plan = network.plan_for(architecture)
-        if plan is None:
+        if architecture.outputs > SMALL_HEAD and len(fields) > head.GROUP:
+            # Each group reads all the weights anyway, so a thread can take its group to the end.
+            alone = replace(self, scheduler=replace(self.scheduler, threads=1))
+            function = partial(alone.outputs, architecture, p)
+            rows, work = head.GROUP, architecture.weight_count
+            return self.map_rows(function, fields, rows, work, architecture.outputs)
+        if architecture.outputs > SMALL_HEAD or plan is None:
             return super().outputs(architecture, p, fields)
         rows = self.scheduler.stage_rows(len(fields), plan.widths[0], plan.starts[-1], plan.work)
         return self.map_rows(partial(network.outputs, plan, p), fields, rows, plan.work)

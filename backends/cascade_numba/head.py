@@ -6,57 +6,84 @@ import numpy as np
 
 from cascade_ref.backends.backend import SMALL_HEAD
 
-from .activation import Store, activating
-from .jit import AVX512, REGISTER, empty, kernel, matrix, scratch
+from .jit import AVX512, REGISTER, kernel, matrix, scratch
 from .product import ROWS, groups, product
 from .vectors import Index, Int, Pointer, Sum, Vector, constant, loop, tiles
 
 # Tiles that nearly fill the registers: outputs by samples in the lanes, and ROWS by samples.
 LANE_ROWS, GROUP = (8, 48) if AVX512 else (6, 16)
 DOT_SAMPLES = 4 if AVX512 else 2
+BLOCK = 8  # the side of a square that is transposed in registers
 
 
 def head(features: np.ndarray, weights: np.ndarray) -> np.ndarray:
     (count, size), outputs = features.shape, len(weights)
-    x, w = matrix(features), matrix(weights)
-    whole = count // GROUP * GROUP if outputs > SMALL_HEAD and size % 8 == 0 else 0
-    y = np.empty((count, outputs), np.float32)
-    if whole:
-        columns = empty(outputs, whole)
-        _in_lanes(outputs=outputs)((x, w, columns, scratch(GROUP * size), whole, size))
-        y[:whole] = columns.T
-    if whole < count:
-        compiled = _dots(outputs=outputs, width=dot_width(size))
-        compiled((x[whole:], w, y[whole:], count - whole, size))
-    return y
+    y = np.empty((count, whole_blocks(outputs)), np.float32)
+    compiled = _head(outputs=outputs, width=dot_width(size), large=outputs > SMALL_HEAD)
+    memory = scratch(working_size(outputs, size, count))
+    compiled((matrix(features), matrix(weights), y, memory, count, size))
+    return y[:, :outputs]
 
 
 def dot_width(size: int) -> int:
     return math.gcd(size, REGISTER)
 
 
-@kernel
-def _in_lanes(
-    x: Pointer, w: Pointer, y: Pointer, lanes: Pointer, count: Index, size: Index, *, outputs: int
-) -> None:
-    """Each weight is read once for a whole group of samples. y is (outputs, samples)."""
-    lanes = lanes.in_rows(GROUP)
-    for first in loop(0, count, GROUP):
-        _transpose(x.row(first), lanes, GROUP, size)
-        for run in tiles(outputs, LANE_ROWS):
-            for o, s, total in product(run, size, w, lanes, GROUP):
-                y.row(o).store(first + s, total)
+def whole_blocks(outputs: int) -> int:
+    return -(-outputs // BLOCK) * BLOCK
+
+
+def working_size(outputs: int, size: int, count: int) -> int:
+    """Of `in_lanes`, which a small head never uses."""
+    if outputs <= SMALL_HEAD or count < GROUP:
+        return 0
+    return GROUP * (size + whole_blocks(outputs))
 
 
 @kernel
-def _dots(
-    x: Pointer, w: Pointer, y: Pointer, count: Index, size: Index, *, outputs: int, width: int
+def _head(
+    x: Pointer,
+    w: Pointer,
+    y: Pointer,
+    memory: Pointer,
+    count: Index,
+    size: Index,
+    *,
+    outputs: int,
+    width: int,
+    large: bool,
 ) -> None:
-    dots(outputs, width, x, w, activating(y), count, size)
+    if large:
+        in_lanes(outputs, width, x, w, y, memory, count, size)
+    else:
+        dots(outputs, width, x, w, y, count, size)
+
+
+def in_lanes(
+    outputs: int,
+    width: int,
+    x: Pointer,
+    w: Pointer,
+    y: Pointer,
+    memory: Pointer,
+    count: Index,
+    size: Int,
+) -> None:
+    """Each weight is read once for a whole group of samples. y has room for `whole_blocks`."""
+    if width >= BLOCK:
+        whole, lanes = count - count % GROUP, memory.in_rows(GROUP)
+        for first in loop(0, whole, GROUP):
+            _transpose(x.row(first), lanes, GROUP, size)
+            for run in tiles(outputs, LANE_ROWS):
+                for o, s, total in product(run, size, w, lanes, GROUP):
+                    lanes.row(size + o).store(s, total)
+            _transpose(lanes.row(size), y.row(first), whole_blocks(outputs), GROUP)
+        x, y, count = x.row(whole), y.row(whole), count - whole
+    dots(outputs, width, x, w, y, count, size)
 
 
 def dots(
-    outputs: int, width: int, x: Pointer, w: Pointer, store: Store, count: Index, size: Int
+    outputs: int, width: int, x: Pointer, w: Pointer, y: Pointer, count: Index, size: Int
 ) -> None:
     for run in tiles(outputs, ROWS):
         for samples in groups(count, DOT_SAMPLES):
@@ -68,14 +95,14 @@ def dots(
                         total.add(w.row(o).load(f, width), value)
             for o, sums in zip(run, totals, strict=True):
                 for s, total in zip(samples, sums, strict=True):
-                    store(s, o, total.value.total())
+                    y.row(s).store(o, total.value.total())
 
 
 def _transpose(source: Pointer, target: Pointer, rows: Int, columns: Int) -> None:
-    """Both are multiples of 8."""
-    for column in loop(0, columns, 8):
-        for row in loop(0, rows, 8):
-            block = _transposed([source.row(row + i).load(column, 8) for i in range(8)])
+    """Both are whole blocks."""
+    for column in loop(0, columns, BLOCK):
+        for row in loop(0, rows, BLOCK):
+            block = _transposed([source.row(row + i).load(column, BLOCK) for i in range(BLOCK)])
             for i, vector in enumerate(block):
                 target.row(column + i).store(row, vector)
 

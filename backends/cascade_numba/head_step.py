@@ -7,8 +7,9 @@ import numpy as np
 
 from cascade_ref.spec.optimiser import Step
 
+from .activation import Store, activating
 from .jit import empty, kernel, matrix, scratch
-from .optimiser import apply, scalars
+from .optimiser import Rule, State, apply, scalars
 from .product import ROWS, WIDE, product
 from .vectors import LANES, Index, Int, Pointer, constant, lesser, loop, tiles
 
@@ -23,26 +24,24 @@ def head_step(
     step: Step,
 ) -> np.ndarray:
     (count, size), outputs = features.shape, len(weights)
-    padded = -(-count // ROWS) * ROWS
-    at_outputs = np.zeros((padded, outputs), np.float32)
-    at_outputs[:count] = gradient
-    at_features = empty(count, size)
-    memory = scratch((2 * padded + BAND) * size + padded * BAND)
+    at_features, memory = empty(count, size), scratch(working_size(size, count))
     compiled = _head_step(outputs=outputs, width=math.gcd(size, WIDE), optimiser=step.optimiser)
     state = weights, moments[0], moments[-1]
-    compiled(
-        (matrix(features), at_outputs, *state, scalars(step), at_features, memory, count, size)
-    )
+    arrays = matrix(features), matrix(gradient), state, scalars(step), at_features, memory
+    compiled((*arrays, count, size))
     return at_features
+
+
+def working_size(size: int, count: int) -> int:
+    padded = -(-count // ROWS) * ROWS
+    return (2 * padded + BAND) * size + padded * BAND
 
 
 @kernel
 def _head_step(
     features: Pointer,
     at_outputs: Pointer,
-    w: Pointer,
-    m: Pointer,
-    v: Pointer,
+    state: State,
     step: Pointer,
     at_features: Pointer,
     memory: Pointer,
@@ -52,6 +51,22 @@ def _head_step(
     outputs: int,
     width: int,
     optimiser: str,
+) -> None:
+    rule, store = Rule(optimiser, step), activating(at_features)
+    sweep(outputs, width, rule, state, features, at_outputs, store, memory, count, size)
+
+
+def sweep(
+    outputs: int,
+    width: int,
+    rule: Rule,
+    state: State,
+    features: Pointer,
+    at_outputs: Pointer,
+    at_features: Store,
+    memory: Pointer,
+    count: Index,
+    size: Index,
 ) -> None:
     """The weights' gradient goes from registers straight into their update, and is never stored.
 
@@ -71,20 +86,21 @@ def _head_step(
     def band(first: Int, rows: int) -> None:
         deltas = (old + size * BAND).in_rows(rows)
         for s in loop(padded):
-            deltas.row(s).store(0, at_outputs.row(s).load(first, rows))
+            deltas.row(s).store(0, at_outputs.row(lesser(s, count - 1)).load(first, rows))
         for run in tiles(rows, ROWS):
             for f in loop(0, size, width):
-                state = [array.row(first) + f for array in (w, m, v)]
-                fetch = partial(_fetch_tile, state[0].row(run[0] + ROWS), lines)
+                fetch = partial(_fetch_tile, state.w.row(first + run[0] + ROWS) + f, lines)
                 for o, i, total in product(
                     run, count, deltas, x + f * padded, width, fetch, flipped=True
                 ):
-                    before = apply(optimiser, step, [a.row(o) for a in state], i, total)
+                    before = apply(rule, state.at(first + o, f + i), total)
                     (old + f * rows).row(o).store(i, before)
         for f in loop(0, size, width):
             for low in loop(0, padded, ROWS):
                 samples, line = [low + i for i in range(ROWS)], f + low * lines // padded * LANES
-                fetch = partial(_fetch_column, [a.row(first + BAND) + line for a in (m, v)])
+                fetch = partial(
+                    _fetch_column, [a.row(first + BAND) + line for a in (state.m, state.v)]
+                )
                 for sample, i, total in product(
                     samples, rows, deltas, old + f * rows, width, fetch
                 ):
@@ -97,7 +113,7 @@ def _head_step(
         band(outputs - outputs % BAND, outputs % BAND)
     for s in loop(count):
         for f in loop(0, size, width):
-            at_features.row(s).store(f, sums.load(f * padded + s * width, width))
+            at_features(s, f, sums.load(f * padded + s * width, width))
 
 
 def _fetch_tile(tile: Pointer, lines: int, turn: Index) -> None:

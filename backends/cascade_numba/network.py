@@ -1,7 +1,4 @@
-"""A whole readout in one kernel, for those with a small head and no batch norm.
-
-A shard of samples goes through every layer while it is in cache.
-"""
+"""A readout with no batch norm, a shard at a time: it goes through every layer while in cache."""
 
 import math
 from dataclasses import dataclass
@@ -10,14 +7,13 @@ from itertools import accumulate
 
 import numpy as np
 
-from cascade_ref.backends.backend import SMALL_HEAD
 from cascade_ref.spec.activation import Activation
 from cascade_ref.spec.layers import HEAD, Architecture, Conv, Key, Parameters, Pool
 
 from . import conv, head, pool
 from .activation import Store, activating, sloping
 from .jit import kernel, matrix, scratch
-from .vectors import LANES, Index, Int, Pointer, Vector, lesser, loop
+from .vectors import LANES, Index, Int, Pointer, lesser, loop, spans
 
 HEAD_WEIGHTS = HEAD, "weights"
 SHARD_VALUES = 3 << 15  # 384 kB of activations, which leaves room in the cache for the head
@@ -80,7 +76,7 @@ class Plan:
 def plan_for(architecture: Architecture) -> Plan | None:
     """None for a readout that has to go layer by layer."""
     normed = any(isinstance(layer, Conv) and layer.batch_norm for layer in architecture.layers)
-    return None if normed or architecture.outputs > SMALL_HEAD else Plan(architecture)
+    return None if normed else Plan(architecture)
 
 
 def spaced(width: int) -> int:
@@ -89,6 +85,7 @@ def spaced(width: int) -> int:
 
 
 def outputs(plan: Plan, p: Parameters, fields: np.ndarray) -> np.ndarray:
+    """For a small head."""
     count = len(fields)
     out = np.empty((count, plan.architecture.outputs), np.float32)
     memory = scratch(min(count, plan.shard) * plan.starts[-1])
@@ -110,7 +107,9 @@ def _outputs(
 ) -> None:
     for first in loop(0, count, plan.shard):
         shard = Shard(plan, packed, memory, lesser(plan.shard, count - first))
-        shard.forward(fields.row(first), shard.values[-1], weights, out.row(first))
+        shard.forward(fields.row(first), shard.values[-1])
+        shard.small_head(shard.values[-1], weights, out.row(first))
+        shard.add_bias(out.row(first))
 
 
 class Shard:
@@ -121,7 +120,7 @@ class Shard:
         self.layers, self.extents = plan.architecture.layers, list(plan.architecture.extents())
         self.values = [memory.in_rows(plan.starts[-1]) + start for start in plan.starts[:-1]]
 
-    def forward(self, fields: Pointer, features: Pointer, weights: Pointer, out: Pointer) -> None:
+    def forward(self, fields: Pointer, features: Pointer) -> None:
         values = [fields, *self.values[1:-1], features]
         for i, layer in enumerate(self.layers):
             (channels, dim), store = self.extents[i], activating(values[i + 1], self._activation(i))
@@ -130,17 +129,21 @@ class Shard:
             else:
                 shape = conv.Shape(dim, channels, layer.channels)
                 conv.convolve(shape, values[i], *self._own(self.packed, i), store, self.count)
-        bias, outputs = self.packed + self._start(HEAD, "bias"), self.plan.architecture.outputs
 
-        def biased(s: Int, o: Int, total: Vector) -> None:
-            out.row(s).store(o, total + bias.load(o, 1))
+    def small_head(self, features: Pointer, weights: Pointer, out: Pointer) -> None:
+        outputs, size = self.plan.architecture.outputs, self.plan.widths[-1]
+        head.dots(outputs, head.dot_width(size), features, weights, out, self.count, size)
 
-        size = self.plan.widths[-1]
-        head.dots(outputs, head.dot_width(size), features, weights, biased, self.count, size)
+    def add_bias(self, out: Pointer) -> None:
+        bias = self.packed + self._start(HEAD, "bias")
+        for s in loop(self.count):
+            for k, width in spans(0, self.plan.architecture.outputs):
+                out.row(s).store(k, out.row(s).load(k, width) + bias.load(k, width))
 
-    def at_features(self, features: Pointer) -> Store:
-        """Takes the gradient at the features, to start `backward`."""
-        return sloping(features, self.values[-1], self._activation(len(self.layers) - 1))
+    def at_features(self, features: Pointer, column: Int = 0) -> Store:
+        """Takes the gradient at the features from that column on, to start `backward`."""
+        activation = self._activation(len(self.layers) - 1)
+        return sloping(features + column, self.values[-1] + column, activation)
 
     def backward(self, gradients: Pointer) -> None:
         """Each gradient replaces the values that it is at. `gradients` are packed."""

@@ -1,7 +1,7 @@
 """The optimiser's step as one pass over memory."""
 
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,11 +12,28 @@ from .jit import kernel, matrix
 from .vectors import Index, Int, Pointer, Vector, spans
 
 
+class State(NamedTuple):
+    """Weights and their moments. SGD has no use for v."""
+
+    w: Pointer
+    m: Pointer
+    v: Pointer
+
+    def at(self, row: Int, column: Int) -> "State":
+        return State(*(array.row(row) + column for array in self))
+
+
+class Rule(NamedTuple):
+    optimiser: str
+    scalars: Pointer
+    decayed: bool = True
+
+
 def update(
     weights: np.ndarray, moments: list[np.ndarray], gradient: np.ndarray, step: Step
 ) -> None:
     w, m, v, g = (matrix(a[None]) for a in (weights, moments[0], moments[-1], gradient))
-    _update(optimiser=step.optimiser)((w, m, v, g, scalars(step), weights.size))
+    _update(optimiser=step.optimiser)(((w, m, v), g, scalars(step), weights.size))
 
 
 @lru_cache(maxsize=2)  # a step that goes layer by layer asks for each parameter
@@ -35,30 +52,25 @@ def scalars(step: Step, count: int = 1) -> np.ndarray:
     return rows
 
 
-def apply(
-    optimiser: str, step: Pointer, state: list[Pointer], i: Int, g: Vector, decayed: bool = True
-) -> Vector:
-    """Update the weights and moments in `state` at offset i. Returns the old weights."""
-    weights, first, second = state
-    rate, extra = step.splat(0, g.width), step.splat(2, g.width)
-    decay = step.splat(1, g.width) if decayed else g.like(0)
-    w, m = weights.load(i, g.width), first.load(i, g.width)
-    if optimiser == "sgd":
+def apply(rule: Rule, state: State, g: Vector) -> Vector:
+    """Update one vector of weights and their moments. Returns the old weights."""
+    rate, extra = rule.scalars.splat(0, g.width), rule.scalars.splat(2, g.width)
+    decay = rule.scalars.splat(1, g.width) if rule.decayed else g.like(0)
+    w, m = state.w.load(0, g.width), state.m.load(0, g.width)
+    if rule.optimiser == "sgd":
         m = m.times_plus(extra, w.times_plus(decay, g))
         change = m * rate
     else:
         m = m.times_plus(BETA1, g * (1 - BETA1))
-        v = second.load(i, g.width).times_plus(BETA2, g * g * (1 - BETA2))
-        second.store(i, v)
+        v = state.v.load(0, g.width).times_plus(BETA2, g * g * (1 - BETA2))
+        state.v.store(0, v)
         change = w.times_plus(decay, m * rate / (v.sqrt() + extra))
-    first.store(i, m)
-    weights.store(i, w - change)
+    state.m.store(0, m)
+    state.w.store(0, w - change)
     return w
 
 
 @kernel
-def _update(
-    w: Pointer, m: Pointer, v: Pointer, g: Pointer, step: Pointer, size: Index, *, optimiser: str
-) -> None:
+def _update(state: State, g: Pointer, step: Pointer, size: Index, *, optimiser: str) -> None:
     for i, width in spans(0, size):
-        apply(optimiser, step, [w, m, v], i, g.load(i, width))
+        apply(Rule(optimiser, step), state.at(0, i), g.load(i, width))

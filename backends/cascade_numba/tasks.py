@@ -5,34 +5,54 @@ Any thread takes the next task whose inputs are ready. None waits for a thread t
 
 import time
 from collections.abc import Callable, Iterator
+from itertools import accumulate
+from typing import TypeAlias
 
 import numpy as np
 from numba.core import cgutils
 
 from cascade_ref.backends import Scheduler
 
-from .vectors import BUILDER, INT64, Index, Integers, when
+from .vectors import BUILDER, INT64, Index, Int, Integers, select, when
 
-TAKEN, DONE = 0, 16  # two counts, each on a cache line of its own
+TAKEN, DONE, TOTAL = 0, 16, 32  # counts of tasks, each on a cache line of its own
 PATIENCE = 1 << 18  # looks at the counts, about 100 µs, before a thread gives up its core
+Round: TypeAlias = tuple[Int, Callable[[Index, Index], None]]  # (its tasks, write(step, task))
 
 
-def run(
-    scheduler: Scheduler, work: Callable[[np.ndarray], None], total: int, threads: int, slow: bool
-) -> None:
-    """Call `work(counts)`, a kernel that loops over `tasks`, on some threads until all are done."""
-    counts = np.zeros(2 * DONE, np.int64)
+def run(scheduler: Scheduler, work: Callable[[np.ndarray], None], threads: int, slow: bool) -> None:
+    """Call `work(counts)`, a kernel that does `in_rounds`, on some threads until all is done."""
+    counts = np.zeros(TOTAL + 1, np.int64)
 
     def take_part(_: int) -> None:
         work(counts)
-        while counts[TAKEN] < total:
+        while counts[TAKEN] < counts[TOTAL]:
             time.sleep(0)
             work(counts)
 
     scheduler.map(take_part, range(threads), slow)
 
 
-def tasks(counts: Integers, total: Index, needs: Callable[[Index], Index]) -> Iterator[Index]:
+def in_rounds(counts: Integers, steps: Index, rounds: list[Round]) -> None:
+    """Each step has the same rounds of tasks. A round starts when the one before it is done."""
+    *starts, each_step = accumulate((size for size, _ in rounds), initial=0)
+    BUILDER.get().store_atomic((steps * each_step).value, counts.place(TOTAL), "monotonic", 8)
+
+    def start_of_round(task: Index) -> Index:
+        place = task % each_step
+        into_round = place
+        for start in starts[1:]:
+            into_round = select(place, ">=", start, place - start, into_round)
+        return task - into_round
+
+    for task in _tasks(counts, steps * each_step, start_of_round):
+        step, place = task // each_step, task % each_step
+        for start, (size, write) in zip(starts, rounds, strict=True):
+            with when(place, ">=", start), when(place, "<", start + size):
+                write(step, place - start)
+
+
+def _tasks(counts: Integers, total: Index, needs: Callable[[Index], Index]) -> Iterator[Index]:
     """A loop over this thread's tasks. Task t starts once the first `needs(t)` are done."""
     build = BUILDER.get()
     taken, done = counts.place(TAKEN), counts.place(DONE)

@@ -53,9 +53,15 @@ def _index(i: Int) -> Any:
     return i.value if isinstance(i, Index) else INT64(i)
 
 
+def select(a: Int, test: str, b: Int, yes: Int, no: Int) -> Index:
+    """`yes` if `a test b` holds, else `no`."""
+    build = BUILDER.get()
+    holds = build.icmp_signed(test, _index(a), _index(b))
+    return Index(build.select(holds, _index(yes), _index(no)))
+
+
 def lesser(a: Int, b: Int) -> Index:
-    build, x, y = BUILDER.get(), _index(a), _index(b)
-    return Index(build.select(build.icmp_signed("<", x, y), x, y))
+    return select(a, "<", b, a, b)
 
 
 def loop(start: Int, stop: Int | None = None, step: int = 1) -> Iterator[Index]:

@@ -14,6 +14,7 @@ from cascade_ref.spec.step import Batch, initial_moments
 training = pytest.importorskip("cascade_numba.training")
 
 WIDE = Architecture(9, 1, (Conv(13, "tanh"), Pool("average"), Conv(5, "leaky_relu")), 7)
+LARGE_HEAD = Architecture(8, 1, (Conv(5, "tanh"),), 531)
 TINY = Architecture(4, 3, (Pool("max"), Conv(3, "relu", bias=False), Pool("max")), 19)
 
 
@@ -33,7 +34,12 @@ def trained(backend, architecture, task, optimiser, count, size):
 
 
 @pytest.mark.parametrize(
-    "case", [(WIDE, "classification", "adam", 49, 23), (TINY, "regression", "sgd", 20, 7)]
+    "case",
+    [
+        (WIDE, "classification", "adam", 49, 23),
+        (TINY, "regression", "sgd", 20, 7),
+        (LARGE_HEAD, "regression", "adam", 113, 53),
+    ],
 )
 def test_a_run_of_steps_with_a_short_last_batch(case):
     found, expected = (trained(get_backend(name), *case) for name in ("numba", "spec"))
@@ -41,9 +47,12 @@ def test_a_run_of_steps_with_a_short_last_batch(case):
         np.testing.assert_allclose(a, b, rtol=0, atol=1e-5 * np.abs(b).max())
 
 
+@pytest.mark.parametrize(
+    "case", [(WIDE, "classification", "adam", 500, 48), (LARGE_HEAD, "regression", "adam", 300, 80)]
+)
 @pytest.mark.parametrize(("threads", "run_work"), [(2, 1 << 29), (7, 1 << 29), (3, 1)])
-def test_the_bits_depend_on_neither_threads_nor_runs(monkeypatch, threads, run_work):
-    case, alone = (WIDE, "classification", "adam", 500, 48), get_backend("numba", 1)
+def test_the_bits_depend_on_neither_threads_nor_runs(monkeypatch, threads, run_work, case):
+    alone = get_backend("numba", 1)
     expected = trained(alone, *case)
     monkeypatch.setattr(training, "RUN_WORK", run_work)
     found = trained(replace(alone, scheduler=replace(alone.scheduler, threads=threads)), *case)
