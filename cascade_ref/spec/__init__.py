@@ -7,6 +7,7 @@ Read it in this order:
     stages                              their order
     layers, activation, conv, batch_norm, pool, head, network       the readout
     optimiser, step, epochs             its training
+    packing                             images as fields
 
 No function changes an array or checks its input. Weights are drawn and calibrated on the host; the
 rest runs on any array library, and can be compiled and differentiated there.

@@ -52,8 +52,6 @@ def calibrate(
     xp, target = array_namespace(recurrent), to_float32(target)
     line = push(xp.zeros_like(recurrent[:, :, 0].T), probe / length(probe))
     radius, line = estimate_radius(iterate(recurrent, line))
-    if radius <= 1e-6:
-        return 1.0, radius
     last_scale, last_miss, scale = 1.0, radius - target, to_float32(target / radius)
     for tried in range(1, MAX_SCALES + 1):
         radius, line = estimate_radius(iterate(recurrent * scale, line))

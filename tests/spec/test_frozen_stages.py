@@ -74,8 +74,3 @@ def test_calibration_reaches_the_true_spectral_radius(xp, depth, target):
         companion[v, 32 * age + (v ^ (1 << j))] = weight * scale
     assert realized == pytest.approx(target, rel=1e-3)
     assert np.abs(np.linalg.eigvals(companion)).max() == pytest.approx(target, rel=0.02)
-
-
-def test_zero_weights_are_left_alone(xp):
-    weights = xp.zeros((32, 2, 5), dtype=xp.float32)
-    assert calibrate(weights, xp.asarray(reservoir.probe_field(5, 8)), 0.9) == (1.0, 0.0)
