@@ -12,7 +12,15 @@ from typing import Any
 
 import numpy as np
 
-from golden_maker import frozen_cases, readout_cases
+from golden_maker import (
+    best_epoch_cases,
+    frozen_cases,
+    mixed_cases,
+    packing_cases,
+    readout_cases,
+    score_cases,
+    strict_cases,
+)
 from golden_maker.oracle import oracle_for
 from golden_maker.recipe import Arrays, Recipe
 
@@ -26,9 +34,16 @@ STAGES = (
     readout_cases.initial_cases,
     readout_cases.forward_cases,
     readout_cases.step_cases,
+    readout_cases.scale_cases,
     readout_cases.training_cases,
-    readout_cases.packing_cases,
+    mixed_cases.mixed_cases,
+    best_epoch_cases.rival_cases,
+    best_epoch_cases.tie_cases,
+    packing_cases.packing_cases,
     readout_cases.end_to_end_cases,
+    frozen_cases.series_cases,
+    score_cases.score_cases,
+    strict_cases.strict_cases,
 )
 TOLERANCE = 1e-5  # of an output's largest magnitude
 HEADROOM = 4  # a case is kept only if its tolerance is this many times its measured rounding

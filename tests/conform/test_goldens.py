@@ -31,7 +31,7 @@ def subject(request):
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.id)
 def test_backend_passes(case, subject):
     result = check_backend(case, subject)
-    assert result.passed, f"{result.reason}; built to catch: {result.catches}"
+    assert result.passed, result.reason
 
 
 def test_words_include_the_check_values_of_the_cpp_standard(cases):
@@ -59,3 +59,16 @@ def test_no_tolerance_is_wider_than_promised():
 def test_the_manifest_survives_a_reader_that_uses_doubles():
     text = (FOLDER / "manifest.json").read_text()
     assert json.loads(text, parse_int=float) == json.loads(text)
+
+
+def test_the_released_stages_ask_nothing_that_their_protocol_left_out():
+    """A port of 0.1.0 passes them unchanged. Whatever it could not know of is in a later stage."""
+    released = list(STAGES)[: list(STAGES).index("end_to_end") + 1]
+    for case in (case for case in CASES if case.stage in released):
+        readout = case.config.get("readout", {})
+        assert {name for name, value in readout.items() if value is None} <= {"class_weights"}
+        assert all(x.dtype == np.float32 for name, x in case.inputs.items() if name != "targets")
+        if fraction := readout.get("holdout_frac"):
+            count, single = len(case.inputs["fields"]), np.float32(fraction)
+            sizes = count * fraction, count * float(single), count * single
+            assert len({int(size + 0.5) for size in sizes}) == 1, case.id

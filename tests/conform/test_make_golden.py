@@ -15,7 +15,7 @@ import pytest
 
 @pytest.fixture(scope="module")
 def maker(oracle):
-    for wheel in ("cascade", "cnn", "etalon", "wtf"):
+    for wheel in ("cascade", "cnn", "esn", "etalon", "wtf"):
         oracle(f"hypercube_{wheel}")
     return importlib.import_module("make_golden")
 
@@ -23,7 +23,7 @@ def maker(oracle):
 @pytest.fixture
 def fresh(maker, monkeypatch, tmp_path):
     """The packing cases alone, written to tmp_path."""
-    monkeypatch.setattr(maker, "STAGES", [maker.readout_cases.packing_cases])
+    monkeypatch.setattr(maker, "STAGES", [maker.packing_cases.packing_cases])
     maker.write(tmp_path, *maker.generate())
     return maker.generate()
 
@@ -61,7 +61,7 @@ def test_check_finds_an_edited_manifest_and_a_lost_file(maker, fresh, tmp_path):
 
 
 def test_a_rejection_must_be_the_originals(maker):
-    valid = next(maker.readout_cases.packing_cases())
+    valid = next(maker.packing_cases.packing_cases())
     with pytest.raises(ValueError, match="the original accepts it"):
         maker.build(replace(valid, rejected=True), {})
 

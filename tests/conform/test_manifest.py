@@ -70,6 +70,8 @@ DAMAGED = {
     "id must be": encoded(id="../elsewhere"),
     "one line of text": encoded(catches="\x1b[2J"),
     "inputs of transit": encoded(inputs={}),
+    "it lacks 'as'": encoded(stage="strict"),
+    "as must be one of": encoded(stage="strict", config={"as": "strict"}),
     "either be rejected or": encoded(expected={}),
     "tolerance must be a finite": with_output(tolerance=float("inf")),
     "a file must be": with_output(file="arrays/../../outside.npy"),

@@ -12,7 +12,6 @@ import numpy as np
 import pytest
 
 from cascade_ref.backends import Backend, Kernels
-from cascade_tools.cli import main
 from cascade_tools.conform import check_backend, check_port
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the ports here need sh")
@@ -34,16 +33,6 @@ def compile_port(source, folder):
 
 
 @pytest.fixture
-def conform(capsys):
-    def run(*arguments):
-        status = main(["conform", *map(str, arguments)])
-        printed = capsys.readouterr()
-        return status, printed.err if status == 2 else printed.out
-
-    return run
-
-
-@pytest.fixture
 def answering(tmp_path):
     """A port that gives the same array, or bytes, for every case."""
 
@@ -62,11 +51,11 @@ def test_the_example_port_passes_the_whole_transit(conform, cases, tmp_path):
     assert (status, json.loads(text)["counts"]) == (0, counts)
 
 
-def test_a_wrong_port_is_told_where_and_why(conform, cases, tmp_path):
+def test_a_wrong_port_is_told_where(conform, tmp_path):
     port = compile_port(EXAMPLE.read_text().replace("float sum = 0;", "float sum = 1;"), tmp_path)
     status, text = conform("--id", "transit-subcube-?", "--", port)
     assert status == 1
-    for phrase in (f"{VALID}: features[", "times the tolerance", cases[VALID].catches, "3 failed"):
+    for phrase in (f"{VALID}: features[", "(sample ", "96 of 96 in features", "4 failed"):
         assert phrase in text
 
 

@@ -16,6 +16,7 @@ from .streams import draw
 # twice what rounding two radii to float32, in opposite directions, can move the test by.
 MARGIN = 2.4e-7
 SECANT_GAP = 5e-4  # of the target: between nearer misses, a secant step magnifies rounding
+UNDERFLOW = 1e-16  # the squares of a shorter line lose digits in float32
 
 
 class SensitiveSeedError(ValueError):
@@ -42,22 +43,31 @@ def transit(config: Config, fields: np.ndarray) -> np.ndarray:
 
 
 def orbit(config: Config, drives: np.ndarray) -> np.ndarray:
-    dim, c = config["dim"], config["reservoir"]
-    size, depth, leak = 1 << dim, c["history_depth"], _single(c["leak_rate"])
-    recurrent, _ = calibrated(dim, depth, c["seed"], c["spectral_radius"])
-    inward = _role(c["seed"], 2, size, 1, dim) * _single(c["input_scaling"]) / math.sqrt(dim)
-    bias = _role(c["seed"], 4, size) * _single(c["bias_scaling"])
+    size, depth = 1 << config["dim"], config["reservoir"]["history_depth"]
     ic_seed = _mix64(int(config["ic_seed"]) ^ 0x5343000000000001)
     start = draw("mt64", ic_seed, "narrow", depth * size, -0.5, 0.5).reshape(depth, size)
-    states = []
+    moved = np.arange(size) ^ (np.arange(config["T"])[:, None] % size)
+    return np.array([_states(config, start, drive[moved])[-1] for drive in drives])
+
+
+def series(config: Config, inputs: np.ndarray) -> np.ndarray:
+    size, depth = 1 << config["dim"], config["reservoir"]["history_depth"]
+    drives = inputs.repeat(size // inputs.shape[1], axis=1)
+    return np.array(_states(config, np.zeros((depth, size)), drives))
+
+
+def _states(config: Config, start: np.ndarray, drives: np.ndarray) -> list[np.ndarray]:
+    dim, c = config["dim"], config["reservoir"]
+    size, leak = 1 << dim, _single(c["leak_rate"])
+    recurrent, _ = calibrated(dim, c["history_depth"], c["seed"], c["spectral_radius"])
+    inward = _role(c["seed"], 2, size, 1, dim) * _single(c["input_scaling"]) / math.sqrt(dim)
+    bias = _role(c["seed"], 4, size) * _single(c["bias_scaling"])
+    line, states = start.astype(np.float64), []
     for drive in drives:
-        line = start.astype(np.float64)
-        for t in range(config["T"]):
-            moved = drive[None, np.arange(size) ^ (t % size)]
-            activation = np.tanh(_gather(inward, moved) + _gather(recurrent, line)) + bias
-            line = np.vstack([(1 - leak) * line[0] + leak * activation, line[:-1]])
-        states.append(line[0])
-    return np.array(states)
+        activation = np.tanh(_gather(inward, drive[None]) + _gather(recurrent, line)) + bias
+        states.append((1 - leak) * line[0] + leak * activation)
+        line = np.vstack([states[-1], line[:-1]])
+    return states
 
 
 @functools.cache
@@ -68,16 +78,19 @@ def calibrated(dim: int, depth: int, seed: str, target: float) -> tuple[np.ndarr
     line[0] = _role(seed, 5, 1 << dim)
     radius, line = _estimate(weights, line / np.linalg.norm(line))
     before, miss_before, scale = 1.0, radius - target, target / radius
-    for _ in range(19):
+    for tried in range(1, 21):
         radius, line = _estimate(weights * scale, line)
         miss = radius - target
-        if _clearly_under(abs(miss) / target, 1e-3):
-            return weights * scale, radius
-        if abs(miss - miss_before) < SECANT_GAP * target:
+        if _clearly_under(abs(miss) / target, 1e-3) or tried == 20:
+            break
+        if _clearly_under(abs(miss - miss_before) / target, 1e-12 / target):
+            guess = scale * target / max(radius, 1e-6)
+        elif abs(miss - miss_before) < SECANT_GAP * target:
             raise SensitiveSeedError("a secant step divides by nearly nothing")
-        secant = scale - miss * (scale - before) / (miss - miss_before)
-        before, miss_before, scale = scale, miss, min(max(secant, scale / 4), scale * 4)
-    raise SensitiveSeedError("the secant steps did not settle")
+        else:
+            guess = scale - miss * (scale - before) / (miss - miss_before)
+        before, miss_before, scale = scale, miss, min(max(guess, scale / 4), scale * 4)
+    return weights * scale, radius
 
 
 def _estimate(weights: np.ndarray, line: np.ndarray) -> tuple[float, np.ndarray]:
@@ -86,6 +99,10 @@ def _estimate(weights: np.ndarray, line: np.ndarray) -> tuple[float, np.ndarray]
     for step in range(1500):
         line = np.vstack([_gather(weights, line), line[:-1]])
         length = math.sqrt(np.square(line).sum())
+        if length <= 1e-30:
+            return 0.0, line
+        if length < UNDERFLOW:
+            raise SensitiveSeedError("the line is too short for float32 to measure")
         line /= length
         if step >= 32:
             logs += math.log(length)

@@ -1,6 +1,7 @@
 """A recipe's expected outputs, where they come from, and how much rounding moves them."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from importlib.metadata import version
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ from .streams import draw
 ORIGINAL_MAX_DIM = 12
 NUDGE, NUDGED_RUNS = 2.0**-22, 6
 
+Run = Callable[[Config, Arrays], Arrays]
+
 
 def _wheel(name: str) -> str:
     return f"hypercube-{name} {version(f'hypercube-{name}')}"
@@ -20,7 +23,7 @@ def _wheel(name: str) -> str:
 
 class Oracle(NamedTuple):
     origin: str
-    run: Callable[[Config, Arrays], Arrays]
+    run: Run
     # The same outputs by another, equally honest, path of roundings.
     witnesses: Callable[[Config, Arrays], list[Arrays]] = lambda config, inputs: []
 
@@ -30,14 +33,42 @@ FieldMap = Callable[[Config, np.ndarray], np.ndarray]
 
 def oracle_for(recipe: Recipe) -> Oracle:
     c = recipe.config
+    if recipe.own_rule:
+        return Oracle("not a wheel: a rule of this package's own", _refuse)
+    if recipe.stage == "strict":
+        return oracle_for(replace(recipe, stage=c["as"]))
     if recipe.stage == "transit" and c["dim"] > ORIGINAL_MAX_DIM:
         origin = "not a wheel: a scalar walk in float64, held to the wheel in every smaller case"
         return _frozen(origin, literal.transit, literal.transit)
     if recipe.stage == "cascade":
         return _ORDERS[c["stages"]]
-    if recipe.stage == "training" and c["readout"]["optimiser"] == "sgd":
-        return _trained(f"{_wheel('cnn')}, epoch by epoch", wheels.train_by_epochs)
+    if recipe.stage == "training" and not wheels.has_own_loop(c, recipe.inputs):
+        origin = f"{_wheel('cnn')}, epoch by epoch"
+        if c["readout"]["restore_best_epoch"]:
+            origin += "; the holdout and the best epoch are picked outside the wheel"
+        return _trained(origin, wheels.train_by_epochs)
+    if recipe.stage == "end_to_end" and not (
+        c["stages"] == "cascade" and wheels.has_own_loop(c, recipe.inputs)
+    ):
+        origin = f"{_wheel('cnn')}, epoch by epoch, on features from {_ORDERS[c['stages']].origin}"
+        return _trained(origin, _in_two_halves)
+    if recipe.stage == "packing" and recipe.inputs["images"].dtype.kind == "i":
+        return _trained(f"{_wheel('cnn')}; pixels are scaled outside the wheel", wheels.packing)
     return _STAGES[recipe.stage]
+
+
+def _refuse(config: Config, inputs: Arrays) -> Arrays:
+    raise ValueError("this package rejects it")
+
+
+def _in_two_halves(config: Config, inputs: Arrays) -> Arrays:
+    fields, queries = (
+        _ORDERS[config["stages"]].run(config, {"fields": inputs[name]})["features"]
+        for name in ("fields", "queries")
+    )
+    config = config | {"input_channels": 1}
+    trained = wheels.train_by_epochs(config, inputs | {"fields": fields})
+    return trained | wheels.forward(config, {"weights": trained["weights"], "fields": queries})
 
 
 def _frozen(origin: str, original: FieldMap, exact: FieldMap) -> Oracle:
@@ -48,11 +79,14 @@ def _frozen(origin: str, original: FieldMap, exact: FieldMap) -> Oracle:
     )
 
 
-def _trained(origin: str, run: Callable[[Config, Arrays], Arrays]) -> Oracle:
-    def nudged(config: Config, inputs: Arrays) -> list[Arrays]:
-        return [run(config, _nudge(inputs, str(i))) for i in range(NUDGED_RUNS)]
+def _trained(origin: str, run: Run, *equals: Run) -> Oracle:
+    """`equals` are other ways to the same outputs, which are held to `run` as witnesses."""
 
-    return Oracle(origin, run, nudged)
+    def witnesses(config: Config, inputs: Arrays) -> list[Arrays]:
+        nudged = [run(config, _nudge(inputs, str(i))) for i in range(NUDGED_RUNS)]
+        return nudged + [other(config, inputs) for other in equals]
+
+    return Oracle(origin, run, witnesses)
 
 
 def _nudge(inputs: Arrays, label: str) -> Arrays:
@@ -113,7 +147,17 @@ _STAGES = {
     "initial": Oracle(_wheel("cnn"), lambda c, _: {"weights": wheels.network(c).get_weights()}),
     "forward": _trained(_wheel("cnn"), wheels.forward),
     "step": _trained(_wheel("cnn"), wheels.step),
-    "training": _trained(f"{_wheel('etalon')}, with the transit bypassed", wheels.train_bypassed),
+    "training": _trained(
+        f"{_wheel('etalon')}, with the transit bypassed",
+        wheels.train_bypassed,
+        wheels.train_by_epochs,
+    ),
     "packing": _trained(_wheel("cnn"), wheels.packing),
     "end_to_end": _trained(_wheel("cascade"), wheels.end_to_end),
+    "series": Oracle(
+        _wheel("esn"),
+        lambda c, x: {"states": wheels.series(c, x["inputs"])},
+        lambda c, x: [{"states": literal.series(c, x["inputs"])}],
+    ),
+    "score": _trained(f"{_wheel('etalon')}, with the transit bypassed", wheels.score),
 }

@@ -18,6 +18,7 @@ class Recipe:
     config: Config
     inputs: Arrays = field(default_factory=dict)
     rejected: bool = False
+    own_rule: bool = False  # this package rejects it, whatever the original does
 
     @property
     def id(self) -> str:

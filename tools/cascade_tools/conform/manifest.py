@@ -1,4 +1,4 @@
-"""Reading the golden cases. Any bytes give either cases or a ManifestError."""
+"""The golden cases and their arrays. Any bytes give either cases or a ManifestError."""
 
 import fnmatch
 import json
@@ -17,6 +17,7 @@ from cascade_ref.storage.files import PathLike
 
 FORMAT, VERSION = "cascade-golden", 1
 MAX_BYTES = 1 << 26  # of the manifest, and of all its arrays together
+MAX_HEADER = 1 << 16  # bytes of an .npy file
 # Each stage's inputs, in the order in which to build the stages.
 STAGES = {
     "random": (),
@@ -30,6 +31,9 @@ STAGES = {
     "training": ("fields", "targets"),
     "packing": ("images",),
     "end_to_end": ("fields", "targets", "queries"),
+    "series": ("inputs",),
+    "score": ("weights", "fields", "targets"),
+    "strict": (),  # those of the stage that its config names in "as"
 }
 WORD = r"\w[\w.-]{0,99}"  # names become file names, so they hold no separator
 
@@ -55,6 +59,16 @@ class Case:
     inputs: Arrays
     rejected: bool
     expected: dict[str, Expected]
+
+    @property
+    def runs_as(self) -> str:
+        """The stage whose work the case asks for."""
+        return _runs_as(self.stage, self.config)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The config as that stage takes it."""
+        return {name: value for name, value in self.config.items() if name != "as"}
 
 
 def load_cases(folder: PathLike = FOLDER) -> list[Case]:
@@ -131,6 +145,17 @@ def read_numbers(path: Path, limit: int) -> np.ndarray:
     return array
 
 
+def read_output(path: Path, values: int) -> np.ndarray:
+    """A port's .npy file, which has room for that many values."""
+    return read_numbers(path, MAX_HEADER + 8 * values)
+
+
+def write_arrays(arrays: Arrays, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, values in arrays.items():
+        np.save(folder / f"{name}.npy", values)
+
+
 @dataclass
 class _Reader:
     folder: Path
@@ -138,9 +163,12 @@ class _Reader:
 
     def case(self, entry: dict[str, Any]) -> Case:
         stage = checks.choice("stage", entry["stage"], list(STAGES))
-        inputs, expected = (_typed(key, entry[key], dict) for key in ("inputs", "expected"))
-        if set(inputs) != set(STAGES[stage]):
-            checks.refuse(f"the inputs of {stage}", str(list(STAGES[stage])), list(inputs))
+        config, inputs, expected = (
+            _typed(key, entry[key], dict) for key in ("config", "inputs", "expected")
+        )
+        needed = list(STAGES[_runs_as(stage, config)])
+        if set(inputs) != set(needed):
+            checks.refuse(f"the inputs of {stage}", str(needed), list(inputs))
         if checks.flag("rejected", entry["rejected"]) == bool(expected):
             raise ValueError("a case must either be rejected or have expected outputs")
         return Case(
@@ -148,7 +176,7 @@ class _Reader:
             stage,
             _line("catches", entry["catches"]),
             _line("origin", entry["origin"]),
-            _typed("config", entry["config"], dict),
+            config,
             {name: self.array(file) for name, file in inputs.items()},
             entry["rejected"],
             {_matching("an output", name, WORD): self.output(o) for name, o in expected.items()},
@@ -165,6 +193,12 @@ class _Reader:
         if array.size == 0 or array.ndim == 0 or not np.isfinite(array).all():
             raise ValueError(f"{path.name} must be an array of one or more finite values")
         return array
+
+
+def _runs_as(stage: str, config: dict[str, Any]) -> str:
+    if stage != "strict":
+        return stage
+    return checks.choice("as", config["as"], [other for other in STAGES if other != "strict"])
 
 
 def _typed(name: str, value: Any, kind: type) -> Any:

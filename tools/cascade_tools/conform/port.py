@@ -3,35 +3,50 @@
 import contextlib
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import tempfile
+import threading
+import time
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
-import numpy as np
-
-from .manifest import VERSION, Case, read_numbers
+from .intermediates import departures
+from .manifest import VERSION, Case, read_output, write_arrays
 from .verdict import Result, judge, judge_rejection
 
 # The last two are sysexits.h's EX_DATAERR and EX_UNAVAILABLE. No runtime ends a crash with them.
 DONE, REJECTED, UNSUPPORTED = 0, 65, 69
 TIMEOUT = 60.0  # seconds a case
-MAX_HEADER, SHOWN_BYTES = 1 << 16, 400
+SHOWN_BYTES = 400
 
 
-def check_port(case: Case, command: Sequence[str], timeout: float = TIMEOUT) -> Result:
-    """Run one case on an executable, and judge it."""
+def check_port(
+    case: Case, command: Sequence[str], timeout: float = TIMEOUT, keep: Path | None = None
+) -> Result:
+    """Run one case on an executable, and judge it. `keep` gets its files, and what it printed."""
     with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as log:
         given, made = Path(scratch, "in"), Path(scratch, "out")
         write_inputs(case, given)
         made.mkdir()
+        start = time.perf_counter()
         status = _run([*command, str(given), str(made)], log, timeout)
+        seconds = time.perf_counter() - start
+        if keep:
+            _keep(made, log, keep)
         if status == DONE:
-            return _judge_files(case, made)
-        message = _last_words(log)
+            result = _judge_files(case, made)
+        else:
+            result = _judge_status(case, status, _last_words(log), timeout)
+        lines = departures(case, made) if result.status == "failed" else ()
+    return replace(result, intermediates=lines, seconds=seconds)
+
+
+def _judge_status(case: Case, status: int | None, message: str, timeout: float) -> Result:
     if status == REJECTED:
         return judge_rejection(case, message)
     if status == UNSUPPORTED:
@@ -45,11 +60,9 @@ def check_port(case: Case, command: Sequence[str], timeout: float = TIMEOUT) -> 
 
 def write_inputs(case: Case, folder: Path) -> None:
     """All that a port sees. Even the id stays out, since it tells which cases to reject."""
-    folder.mkdir(parents=True, exist_ok=True)
+    write_arrays(case.inputs, folder)
     request = {"version": VERSION, "stage": case.stage, "config": case.config}
     (folder / "case.json").write_text(json.dumps(request, indent=1) + "\n")
-    for name, array in case.inputs.items():
-        np.save(folder / f"{name}.npy", array)
 
 
 def _run(command: list[str], log: IO[bytes], timeout: float) -> int | None:
@@ -61,9 +74,11 @@ def _run(command: list[str], log: IO[bytes], timeout: float) -> int | None:
     except OSError as error:
         raise OSError(f"cannot run the port {command[0]}: {error.strerror}") from error
     try:
-        return process.wait(timeout)
-    except subprocess.TimeoutExpired:
-        return None
+        # With a time-out of its own, `wait` would poll, and so add up to 50 ms to the port's time.
+        waiter = threading.Thread(target=process.wait, daemon=True)
+        waiter.start()
+        waiter.join(timeout)
+        return process.returncode
     finally:
         if sys.platform != "win32":
             with contextlib.suppress(ProcessLookupError, PermissionError):
@@ -75,12 +90,21 @@ def _run(command: list[str], log: IO[bytes], timeout: float) -> int | None:
 def _judge_files(case: Case, folder: Path) -> Result:
     try:
         outputs = {
-            name: read_numbers(folder / f"{name}.npy", MAX_HEADER + 8 * values.size)
+            name: read_output(folder / f"{name}.npy", values.size)
             for name, (values, _) in case.expected.items()
         }
     except ValueError as error:
         return Result.of(case, "failed", str(error))
     return judge(case, outputs)
+
+
+def _keep(made: Path, log: IO[bytes], folder: Path) -> None:
+    (folder / "out").mkdir(parents=True, exist_ok=True)
+    for path in filter(Path.is_file, made.glob("*")):
+        shutil.copyfile(path, folder / "out" / path.name)
+    log.seek(0)
+    with (folder / "log.txt").open("wb") as file:
+        shutil.copyfileobj(log, file)
 
 
 def _last_words(log: IO[bytes]) -> str:

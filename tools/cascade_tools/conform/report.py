@@ -1,38 +1,32 @@
 """The report on a run: by stage, as text or JSON."""
 
 import math
+import shlex
+import textwrap
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, get_args
 
 from ..console import text_table
-from .manifest import VERSION
+from .manifest import VERSION, Case
+from .traits import in_common, traits
 from .verdict import Result, Status
+
+SHOWN = 3  # failures of a stage that the text gives in full
 
 
 @dataclass(frozen=True)
 class Report:
     subject: str
     results: list[Result]
-
-    @classmethod
-    def of(cls, subject: str, results: Sequence[Result], required: Sequence[str] = ()) -> "Report":
-        """Only a whole stage may be unsupported, and not one that is `required`."""
-        attempted = {result.stage for result in results if result.status != "unsupported"}
-
-        def settle(result: Result) -> Result:
-            if result.status != "unsupported" or result.stage not in {*attempted, *required}:
-                return result
-            why = "other cases of it ran" if result.stage in attempted else "it was asked for"
-            return replace(result, status="failed", reason=f"stage unsupported, though {why}")
-
-        return cls(subject, [settle(result) for result in results])
+    cases: dict[str, Case]
+    arguments: Sequence[str] = ()  # those that run the same subject again
 
     @property
     def passed(self) -> bool:
-        counts = _counts(self.results)
-        return counts["passed"] > 0 and counts["failed"] == 0
+        found = counts(self.results)
+        return found["passed"] > 0 and found["failed"] == 0
 
     @property
     def stages(self) -> dict[str, list[Result]]:
@@ -41,36 +35,92 @@ class Report:
             stages.setdefault(result.stage, []).append(result)
         return stages
 
+    def rerun(self, result: Result) -> str:
+        return shlex.join(["cascade", "conform", "--id", result.id, *self.arguments])
+
+    def details(self, result: Result) -> Iterator[str]:
+        """What is known about a failure beyond its reason."""
+        if wrong := [str(block) for block in result.blocks if block.wrong]:
+            yield f"wrong: {'; '.join(wrong)}"
+        if right := [block.name for block in result.blocks if not block.wrong]:
+            yield f"right: {'; '.join(right)}"
+        for line in result.intermediates:
+            yield f"intermediate {line}"
+        yield f"rerun: {self.rerun(result)}"
+
     def to_text(self) -> str:
-        rows = [[stage, *_counts(rs).values(), _nearest(rs)] for stage, rs in self.stages.items()]
-        blocks = [text_table(["stage", *get_args(Status), "error/tolerance"], rows)]
-        for stage, results in self.stages.items():
-            lines = [
-                f"  {result.id}: {result.reason}\n    built to catch: {result.catches}"
-                for result in results
-                if result.status == "failed"
-            ]
-            blocks += ["\n".join([f"{stage}:", *lines])] * bool(lines)
-        return "\n\n".join([*blocks, self._summary()])
+        rows = [[stage, *counts(rs).values(), _nearest(rs)] for stage, rs in self.stages.items()]
+        parts = [self._times(), text_table(["stage", *get_args(Status), "error/tolerance"], rows)]
+        parts += ["\n".join(self._failures(stage)) for stage in self.stages]
+        return "\n\n".join(filter(None, [*parts, self._summary()]))
 
     def to_dict(self) -> dict[str, Any]:
         stages = [
-            {"stage": stage, "counts": _counts(results), "cases": [_plain(r) for r in results]}
+            {
+                "stage": stage,
+                "counts": counts(results),
+                "in_common": self._in_common(stage),
+                "cases": [_plain(result) | {"rerun": self.rerun(result)} for result in results],
+            }
             for stage, results in self.stages.items()
         ]
         header = {"version": VERSION, "subject": self.subject, "passed": self.passed}
-        return header | {"counts": _counts(self.results), "stages": stages}
+        return header | {"counts": counts(self.results), "stages": stages}
+
+    def _failures(self, stage: str) -> Iterator[str]:
+        """The simplest cases first: they leave the fewest places to look."""
+        failed = [result for result in self.stages[stage] if result.status == "failed"]
+        if not failed:
+            return
+        failed.sort(key=lambda result: len(traits(self.cases[result.id])))
+        yield f"{stage}: {len(failed)} of {len(self.stages[stage])} failed"
+        if shared := self._in_common(stage):
+            yield f"  {shared}"
+        for result in failed[:SHOWN]:
+            yield f"  {result.id}: {result.reason}"
+            yield from (f"    {line}" for line in self.details(result))
+        if rest := " ".join(result.id for result in failed[SHOWN:]):
+            margins: dict[str, Any] = {"initial_indent": "  also: ", "subsequent_indent": "    "}
+            yield textwrap.fill(rest, 100, break_on_hyphens=False, **margins)
+
+    def _in_common(self, stage: str) -> str:
+        def valid(status: Status) -> list[Case]:
+            found = (self.cases[one.id] for one in self.stages[stage] if one.status == status)
+            return [case for case in found if not case.rejected]
+
+        return in_common(valid("failed"), valid("passed"))
+
+    def _times(self) -> str:
+        rows = [
+            [r.id, f"{1e3 * r.seconds:,.1f}", f"{1e3 * r.our_seconds:,.1f}"]
+            for r in self.results
+            if r.our_seconds is not None
+        ]
+        return text_table(["case", "ms", "ours, ms"], rows) if rows else ""
 
     def _summary(self) -> str:
-        counts = ", ".join(f"{n} {status}" for status, n in _counts(self.results).items() if n)
+        text = ", ".join(f"{n} {status}" for status, n in counts(self.results).items() if n)
         if self.passed:
-            return f"PASS {self.subject}: {counts}"
+            return f"PASS {self.subject}: {text}"
         first = next((result.stage for result in self.results if result.status == "failed"), None)
         advice = f"Fix the {first} stage first." if first else "No case ran."
-        return f"FAIL {self.subject}: {counts or 'nothing selected'}. {advice}"
+        return f"FAIL {self.subject}: {text or 'nothing selected'}. {advice}"
 
 
-def _counts(results: Sequence[Result]) -> dict[str, int]:
+def settled(results: Sequence[Result], required: Sequence[str] = ()) -> list[Result]:
+    """Only a whole stage may be unsupported, and not one that is `required`."""
+    attempted = {result.stage for result in results if result.status != "unsupported"}
+
+    def settle(result: Result) -> Result:
+        if result.status != "unsupported" or result.stage not in {*attempted, *required}:
+            return result
+        why = "other cases of it ran" if result.stage in attempted else "it was asked for"
+        return replace(result, status="failed", reason=f"stage unsupported, though {why}")
+
+    return [settle(result) for result in results]
+
+
+def counts(results: Sequence[Result]) -> dict[str, int]:
     found = Counter(result.status for result in results)
     return {status: found[status] for status in get_args(Status)}
 

@@ -1,12 +1,13 @@
 """Judging what an implementation did with a case."""
 
 import math
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from .manifest import Arrays, Case, Expected
+from .places import OUTPUT_AXES, Block, blocks, place
 
 Status: TypeAlias = Literal["passed", "failed", "unsupported"]
 
@@ -21,15 +22,31 @@ class Worst:
     expected: float
     tolerance: float
     ratio: float  # error over tolerance; infinite for NaN, or a miss where none is allowed
+    place: str  # the index in words, or empty
 
     def __str__(self) -> str:
         got, expected = (
             f"{x:.9g}" if isinstance(x, float) else x for x in (self.got, self.expected)
         )
-        text = f"{self.output}{list(self.index)} is {got}, expected {expected}"
+        where = f" ({self.place})" if self.place else ""
+        text = f"{self.output}{list(self.index)}{where} is {got}, expected {expected}"
         if self.tolerance == 0:
             return f"{text} exactly"
         return f"{text} ± {self.tolerance:g}: {self.ratio:,.1f} times the tolerance"
+
+
+@dataclass(frozen=True)
+class Tally:
+    """How many values of an output, or of one block of the weights, are out of tolerance."""
+
+    name: str
+    wrong: int
+    total: int
+    moved: float | None = None  # if the step changed every one by this multiple of what it should
+
+    def __str__(self) -> str:
+        moved = "" if self.moved is None else f", moved {self.moved:.3g} times as far as expected"
+        return f"{self.wrong:,} of {self.total:,} in {self.name}{moved}"
 
 
 @dataclass(frozen=True)
@@ -40,16 +57,19 @@ class Result:
     status: Status
     reason: str = ""  # why it did not pass
     worst: Worst | None = None
+    outputs: tuple[Tally, ...] = ()
+    blocks: tuple[Tally, ...] = ()  # only if a weight is wrong
+    intermediates: tuple[str, ...] = ()  # a line on each that a failing port wrote
+    seconds: float = field(default=0.0, compare=False)
+    our_seconds: float | None = field(default=None, compare=False)
 
     @property
     def passed(self) -> bool:
         return self.status == "passed"
 
     @classmethod
-    def of(
-        cls, case: Case, status: Status, reason: str = "", worst: Worst | None = None
-    ) -> "Result":
-        return cls(case.id, case.stage, case.catches, status, reason, worst)
+    def of(cls, case: Case, status: Status, reason: str = "", **more: Any) -> "Result":
+        return cls(case.id, case.stage, case.catches, status, reason, **more)
 
 
 def judge_rejection(case: Case, message: str) -> Result:
@@ -61,7 +81,7 @@ def judge_rejection(case: Case, message: str) -> Result:
 def judge(case: Case, outputs: Arrays) -> Result:
     """The verdict on a run that ended normally, with an array for each expected output."""
     if case.rejected:
-        return Result.of(case, "failed", "accepted a case that must be rejected")
+        return Result.of(case, "failed", f"accepted a case that must be rejected: {case.catches}")
     for name, (values, _) in case.expected.items():
         got = outputs[name]
         if got.shape != values.shape:
@@ -69,22 +89,53 @@ def judge(case: Case, outputs: Arrays) -> Result:
             return Result.of(case, "failed", reason)
         if values.dtype.kind != "f" and got.dtype.kind == "f":
             return Result.of(case, "failed", f"{name} must hold integers, got {got.dtype}")
-    each = (_worst(name, outputs[name], expected) for name, expected in case.expected.items())
+    ratios = {name: in_tolerances(outputs[name], one) for name, one in case.expected.items()}
+    each = (_worst(case, name, outputs[name], ratios[name]) for name in ratios)
     worst = max(each, key=lambda candidate: candidate.ratio)
+    tallies = tuple(Tally(name, int((r > 1).sum()), r.size) for name, r in ratios.items())
     if worst.ratio <= 1:
-        return Result.of(case, "passed", worst=worst)
-    return Result.of(case, "failed", str(worst), worst)
+        return Result.of(case, "passed", worst=worst, outputs=tallies)
+    counts = " and ".join(str(tally) for tally in tallies if tally.wrong)
+    by_block: tuple[Tally, ...] = ()
+    if "weights" in ratios and (ratios["weights"] > 1).any():
+        weights = outputs["weights"].ravel(), ratios["weights"].ravel()
+        by_block = tuple(_block_tally(case, block, *weights) for block in blocks(case))
+    reason = f"{worst}. Wrong values: {counts}"
+    return Result.of(case, "failed", reason, worst=worst, outputs=tallies, blocks=by_block)
 
 
-def _worst(name: str, got: np.ndarray, expected: Expected) -> Worst:
+def in_tolerances(got: np.ndarray, expected: Expected) -> np.ndarray:
+    """Each value's error over the tolerance. Over 1 is wrong, and NaN counts as infinite."""
     values, tolerance = expected
     # As Python integers, 64-bit words neither round nor wrap.
     wide = np.float64 if values.dtype.kind == "f" else object
     with np.errstate(all="ignore"):
-        got, values = got.astype(wide), values.astype(wide)
-        errors = np.abs(got - values).astype(np.float64)
-    errors[np.isnan(errors)] = math.inf
-    index = tuple(map(int, np.unravel_index(errors.argmax(), errors.shape)))
-    error = errors.item(index)
-    ratio = error / tolerance if tolerance else math.inf if error else 0.0
-    return Worst(name, index, got.item(index), values.item(index), tolerance, ratio)
+        errors = np.abs(got.astype(wide) - values.astype(wide)).astype(np.float64)
+        errors[np.isnan(errors)] = math.inf
+        return np.where(errors == 0, 0.0, errors / tolerance)
+
+
+def _worst(case: Case, name: str, got: np.ndarray, ratios: np.ndarray) -> Worst:
+    values, tolerance = case.expected[name]
+    index = tuple(map(int, np.unravel_index(ratios.argmax(), ratios.shape)))
+    where = place(case, OUTPUT_AXES.get(name, ()), index)
+    found = float(got[index]) if values.dtype.kind == "f" else got.item(index)
+    return Worst(name, index, found, values.item(index), tolerance, ratios.item(index), where)
+
+
+def _block_tally(case: Case, block: Block, got: np.ndarray, ratios: np.ndarray) -> Tally:
+    wrong = int((ratios[block.part] > 1).sum())
+    moved = _common_factor(case, block.part, got) if wrong and "weights" in case.inputs else None
+    return Tally(block.name, wrong, math.prod(block.shape), moved)
+
+
+def _common_factor(case: Case, part: slice, got: np.ndarray) -> float | None:
+    """The one factor, if there is one, that takes every expected change to the change made."""
+    values, tolerance = case.expected["weights"]
+    start = case.inputs["weights"][part].astype(np.float64)
+    wanted, made = values[part] - start, got[part] - start
+    if (np.abs(wanted) > tolerance).sum() < 2 or not np.isfinite(made).all():
+        return None  # any one change is some multiple of another
+    with np.errstate(all="ignore"):
+        factor = float(made @ wanted / (wanted @ wanted))
+        return factor if np.abs(made - factor * wanted).max() <= tolerance else None
