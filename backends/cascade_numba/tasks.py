@@ -16,7 +16,8 @@ from cascade_ref.backends import Scheduler
 from .vectors import BUILDER, INT64, Index, Int, Integers, select, when
 
 TAKEN, DONE, TOTAL = 0, 16, 32  # counts of tasks, each on a cache line of its own
-PATIENCE = 1 << 18  # looks at the counts, about 100 µs, before a thread gives up its core
+PATIENCE = 1 << 15  # looks at the counts before a thread gives up its core: about one shard's time
+NAPS = 1e-5, 1e-3  # seconds: the first, and the longest. They double while nothing gets done.
 Round: TypeAlias = tuple[Int, Callable[[Index, Index], None]]  # (its tasks, write(step, task))
 
 
@@ -25,10 +26,14 @@ def run(scheduler: Scheduler, work: Callable[[np.ndarray], None], threads: int, 
     counts = np.zeros(TOTAL + 1, np.int64)
 
     def take_part(_: int) -> None:
-        work(counts)
-        while counts[TAKEN] < counts[TOTAL]:
-            time.sleep(0)
+        nap = NAPS[0]
+        while True:
+            done = counts[DONE]
             work(counts)
+            if counts[TAKEN] == counts[TOTAL]:
+                return
+            nap = min(2 * nap, NAPS[1]) if counts[DONE] == done else NAPS[0]
+            time.sleep(nap)
 
     scheduler.map(take_part, range(threads), slow)
 
