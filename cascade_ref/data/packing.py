@@ -2,19 +2,18 @@
 
 import math
 from functools import lru_cache
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, get_args
 
 import numpy as np
 
 from .. import checks
 from ..backends import slices, threads
 from ..backends.blas import serial_blas
+from ..spec.packing import BLANK, Mode
 from .arrays import numeric_array, require_finite
 
-Mode: TypeAlias = Literal["pad_low", "pad_low_center", "resize_to_fit", "dual_plane_resize"]
 PART_VALUES = 1 << 18  # packed at a time: about one core's second-level cache
 BAND = 64  # resampled rows in one product, so that its cost stays in proportion to the image
-BLANK = 1e-8  # the original's limit on the largest gradient of an image with no edges
 
 
 def pack_images(

@@ -9,8 +9,8 @@ import pytest
 from cascade_ref import Cascade, Conv, Pool, Readout, pack_images, presets
 from cascade_ref.backends import get_backend
 from cascade_ref.backends.threads import cores
-from cascade_ref.data.packing import Mode
 from cascade_ref.sklearn import CascadeTransformer
+from cascade_ref.spec.packing import Mode
 from cascade_tools.studies import timeseries
 
 
