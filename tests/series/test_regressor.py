@@ -131,6 +131,13 @@ def test_a_frame_is_coded_and_matched_by_name(rng):
     np.testing.assert_allclose(stepped, model.predict(frame[:2]), atol=1e-8)
 
 
+def test_inputs_that_saturate_a_given_config_are_refused(rng):
+    u, y = task(rng, 200)
+    with pytest.raises(ValueError, match="hardly move"):
+        SeriesRegressor(SMALL.replace(input="field")).fit(1e4 + u, y)
+    assert SeriesRegressor(SMALL).fit(1e4 + u, y).score(1e4 + u, y) > 0.7
+
+
 def test_a_trend_is_followed_beyond_the_training_range(rng):
     u = np.cumsum(rng.normal(0.2, 1, 700))
     y = 3 * u + rng.normal(size=700)

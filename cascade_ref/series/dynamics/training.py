@@ -22,6 +22,7 @@ LEAST_STEPS = 10
 SEARCH_STEPS = 6000  # a longer set is sampled for the search, though the final fit sees all of it
 EARLY_STEPS, EARLY_STATES = 3000, 256  # what the readout of the first steps learns from
 MANY_STARTS = 10  # with fewer series than this, they are cut up to give it more starts
+STILL = 1e-6  # a state that deviates less is float32 rounding
 MATRICES = 8  # of features × features, that are alive at once
 
 
@@ -46,6 +47,8 @@ def train(backend: Backend, data: Recordings, config: CascadeConfig | None) -> R
             trial = trainer.attempt(data, config, exponent)
     else:
         trial = trainer.attempt(data, series_config(config), FIRST_EXPONENT)
+        if trainer.inputs.varies.any():
+            _require_lively(trial)
     given = trial.network.stages.config.readout.ridge_penalty
     weights = trial.split.weights(given or trial.split.penalty(trial.exponent))
     early, handover = trainer.early(trial.network, _starts(sample, data.washout), weights)
@@ -116,6 +119,18 @@ class _Trainer:
                 targets = pieces(data.targets[piece.series], piece.steps.stop)
             kept = slice(max(0, washout - piece.steps.start), None)
             yield piece.features[kept], (next(targets)[kept] - mean) / deviation
+
+
+def _require_lively(trial: _Trial) -> None:
+    sums, config = trial.split.earlier, trial.network.stages.config
+    if (
+        config.input == "field"
+        and np.median(sums.xx.diagonal()[: config.N]) < STILL**2 * sums.count
+    ):
+        raise ValueError(
+            "the reservoir's states hardly move, as u is too large or too small for this config: "
+            'set input="table" to standardise it, change reservoir.input_scaling, or give no config'
+        )
 
 
 def _starts(data: Recordings, washout: int) -> Recordings | None:
