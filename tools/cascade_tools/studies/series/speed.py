@@ -38,6 +38,7 @@ def _microseconds(job: Callable[[np.ndarray], Any], u: np.ndarray, rounds: int =
 
 def _recording(options: Options, dim: int, u: np.ndarray) -> dict[str, float]:
     ours, ancestor = _model(options, dim), ESN(dim=dim, **SETTINGS)
+    sparse = Reservoir(1 << dim, rc_connectivity=10 / (1 << dim), seed=0)
 
     def ancestors_states(u: np.ndarray) -> np.ndarray:
         ancestor.reservoir_run(u, clear_recorded=True)
@@ -48,6 +49,7 @@ def _recording(options: Options, dim: int, u: np.ndarray) -> dict[str, float]:
         "ours": _microseconds(ours.states, u),
         "hypercube-esn": _microseconds(ancestors_states, u, 2),
         "ReservoirPy": _microseconds(Reservoir(1 << dim, seed=0).run, u[:1000], 2),
+        "with 10 links a unit": _microseconds(sparse.run, u[:1000], 2),
     }
 
 
