@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
-from .grid import MIN_POINTS, NOTCH, pooled, shifts
+from .grid import HOLE, MIN_POINTS, NOTCH, pooled, shifts
 from .noise import FLOOR, noise_level
 
 SURE, PLAIN = 6, 12  # deviations that noise does not reach, and that no band's shape explains
@@ -67,7 +67,7 @@ class Inspection:
         mended -= steps
         if max_width is None:
             return cls(marks, steps, mended)
-        dips = _dips(mended, noise, int(np.ptp(axis) / max_width)) & (shifts(axis) > NOTCH)
+        dips = _dips(axis, mended, noise, max_width) & (shifts(axis) > NOTCH)
         marks[dips & ~is_lost(marks)] = Fault.DIP
         return cls(marks, steps, bridged(axis, mended, dips))
 
@@ -135,7 +135,7 @@ def _jumps(axis: np.ndarray, rows: np.ndarray, noise: np.ndarray, lost: np.ndarr
     rises = np.abs(np.diff(rows))
     beside = ndimage.maximum_filter(rises, footprint=[[1, 0, 1]])
     sudden = rises > np.maximum(SURE * noise, 2 * beside)
-    sudden &= spacing < PLAIN * np.median(spacing)
+    sudden &= spacing < HOLE * np.median(spacing)
     sudden &= ~ndimage.maximum_filter1d(lost, 2 * RUN)[:, 1:]
     sudden[:, : STEP_REACH - 1] = sudden[:, 1 - STEP_REACH :] = False
     row, point = np.nonzero(sudden)
@@ -158,16 +158,17 @@ def _step_fit(
     return terms[:, 0], (around - terms @ design).std(axis=1)
 
 
-def _dips(rows: np.ndarray, noise: np.ndarray, widths: int) -> np.ndarray:
-    """Hollows in a curve that is smooth on both sides. Between bands it is not smooth.
-
-    `widths` is how many of the widest bands would fill the axis.
-    """
+def _dips(axis: np.ndarray, rows: np.ndarray, noise: np.ndarray, max_width: float) -> np.ndarray:
+    """Hollows in a curve that is smooth on both sides. Between bands it is not smooth."""
     cells, points = pooled(rows, DIP_CELLS), rows.shape[1]
     count = cells.shape[1]
     dips = np.zeros(cells.shape, bool)
     if count > MIN_POINTS * MAX_DIP_DEGREE:
-        rest, scatter = _about_median_curve(cells, min(2 + widths, MAX_DIP_DEGREE), noise)
+        (t,) = pooled(2 * (axis[None] - axis[0]) / np.ptp(axis) - 1, DIP_CELLS)
+        degree = int(min(2 + np.ptp(axis) / max_width, MAX_DIP_DEGREE))
+        rest, scatter = _about_median_curve(
+            cells, np.polynomial.legendre.legvander(t, degree), noise
+        )
         deep = rest < -SURE * scatter
         for i in np.flatnonzero(deep.any(axis=1)):
             for run in runs(rest[i] < -scatter[i]):
@@ -178,10 +179,9 @@ def _dips(rows: np.ndarray, noise: np.ndarray, widths: int) -> np.ndarray:
 
 
 def _about_median_curve(
-    cells: np.ndarray, degree: int, noise: np.ndarray
+    cells: np.ndarray, powers: np.ndarray, noise: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """What is left by the polynomial that most cells lie near, and its usual size."""
-    powers = np.polynomial.legendre.legvander(np.linspace(-1, 1, cells.shape[1]), degree)
     products = np.einsum("pi,pj->pij", powers, powers)
     weight = np.ones_like(cells)
     for _ in range(DIP_PASSES):

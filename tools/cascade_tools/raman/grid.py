@@ -8,6 +8,7 @@ from scipy import sparse
 
 MIN_POINTS = 8
 OVERHANG = 0.01  # how far an axis may reach past a model's, as a share of the range
+HOLE = 4  # usual steps of an axis; where its points are further apart, it has a hole
 COVER = 0.9  # the share of a model's range that an axis must cover
 
 BROAD_BAND = 300  # cm⁻¹: the FWHM of disordered carbon's D band, or of water's in a glass
@@ -133,9 +134,9 @@ class Grid:
 
     def where(self, axis: np.ndarray, chosen: np.ndarray) -> np.ndarray:
         """The points that lie wholly among the chosen ones of an ascending axis."""
-        step = np.diff(axis).mean()
-        inside = (self.points > axis[0] - step) & (self.points < axis[-1] + step)
-        return inside & (self.values(axis, ~chosen) == 0)
+        nearest = axis[np.searchsorted((axis[1:] + axis[:-1]) / 2, self.points)]
+        covered = np.abs(nearest - self.points) < HOLE * np.median(np.diff(axis))
+        return covered & (self.values(axis, ~chosen) == 0)
 
     def restore(self, axis: np.ndarray, values: np.ndarray) -> np.ndarray:
         return apply(interpolation(self.points, axis), values)

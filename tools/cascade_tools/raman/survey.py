@@ -19,12 +19,15 @@ from .faults import Inspection
 from .grid import BROAD_BAND, NOTCH, Grid, ascending, pooled, shifts
 from .noise import noise_excess, noise_level
 
+Links = list[tuple[np.ndarray, np.ndarray]]  # rows, and the rows that they are joined to
+
 POINTS = 1280  # a longer spectrum is averaged down to this
 BLOCK, STUDIED = 256, 256  # spectra that are handled at a time, and that a material is learnt from
 # Spectra are compared by what stands above a running median of so many cells. Its window is half
 # the widest band, up to this share of the axis.
 CELLS, WINDOW = 512, 0.08
-KIN = 0.5  # the correlation from which two spectra are of one material
+# The correlation from which two spectra are kin: among many, and where there are few.
+KIN, CLOSE_KIN = 0.5, 0.85
 DOUBT = 5  # standard errors
 DYNAMIC_RANGE = 10  # what is weaker than the usual band by this factor counts as noise
 # A file is a series, unless it holds more materials than this, or fewer spectra of each.
@@ -125,33 +128,49 @@ def _detail(grid: Grid, rows: np.ndarray, max_width: float) -> tuple[np.ndarray,
 
 
 def _materials(detail: np.ndarray, series: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's material, and the strays. A chain of kin makes one material, as in a reaction."""
+    """Each row's material, and the strays."""
+    links = _kinship(detail)
+    phases, order = _connected(len(detail), links), np.argsort(series, kind="stable")
+    for members in np.split(order, np.flatnonzero(np.diff(series[order])) + 1):
+        sizes = np.unique(phases[members], return_counts=True)[1]
+        few = len(sizes) <= min(PHASES, len(members) / SPECTRA_PER_PHASE)
+        if few or 2 * sizes.max() > len(members):
+            links.append((members[1:], members[:-1]))
+    labels = _connected(len(detail), links)
+    strays = np.bincount(phases)[phases] < STRAY * np.bincount(labels)[labels]
+    return np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels], strays
+
+
+def _kinship(detail: np.ndarray) -> Links:
+    """Pairs of rows that share their bands. A chain of them is one material, as in a reaction."""
     count, cells = detail.shape
     energy = np.maximum(np.square(detail).sum(axis=1) - cells, 0)
     clear = energy > cells / 2
     # A spectrum that is mostly noise is like any other, so it must not join two materials.
     leaders = _spread(np.flatnonzero(clear) if clear.any() else energy.argmax(keepdims=True))
     products, expected = detail @ detail[leaders].T, np.sqrt(np.outer(energy, energy[leaders]))
-    kin = (products >= KIN * expected) & clear[:, None]
-    nearest = scaled(products, np.sqrt(energy[leaders])).argmax(axis=1)
-    at = np.arange(count), nearest
-    doubt = DOUBT * np.sqrt(cells + energy + energy[leaders][nearest])
-    kin[at] = products[at] + doubt >= KIN * expected[at]
-    rows, columns = np.nonzero(kin)
-    links = [(rows, leaders[columns])]
-    phases = _connected(count, links)
-    order = np.argsort(series, kind="stable")
-    for members in np.split(order, np.flatnonzero(np.diff(series[order])) + 1):
-        sizes = np.unique(phases[members], return_counts=True)[1]
-        few = len(sizes) <= min(PHASES, len(members) / SPECTRA_PER_PHASE)
-        if few or 2 * sizes.max() > len(members):
-            links.append((members[1:], members[:-1]))
-    labels = _connected(count, links)
-    strays = np.bincount(phases)[phases] < STRAY * np.bincount(labels)[labels]
-    return np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels], strays
+
+    def pairs(least: np.ndarray | float) -> Links:
+        rows, columns = np.nonzero((products >= least * expected) & clear[:, None])
+        return [(rows, leaders[columns])]
+
+    phases = _connected(count, pairs(KIN))
+    among_many = (np.bincount(phases)[phases] >= MANY)[leaders]
+    least = np.where(among_many, KIN, CLOSE_KIN)
+    # Allowing for noise, each goes with its nearest. Faint ones that go with none go together.
+    shown = scaled(products, np.sqrt(energy[leaders]))
+    nearest = shown.argmax(axis=1)
+    at, doubt = (
+        (np.arange(count), nearest),
+        DOUBT * np.sqrt(cells + energy + energy[leaders][nearest]),
+    )
+    joins = products[at] + doubt >= least[nearest] * expected[at]
+    joins &= among_many[nearest] | (shown[at] > DOUBT)
+    rest = np.flatnonzero(~joins & ~clear)
+    return [*pairs(least), (np.flatnonzero(joins), leaders[nearest[joins]]), (rest[1:], rest[:-1])]
 
 
-def _connected(count: int, links: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+def _connected(count: int, links: Links) -> np.ndarray:
     ends = np.hstack(links)
     graph = sparse.coo_array((np.ones(ends.shape[1]), tuple(ends)), shape=(count, count))
     return sparse.csgraph.connected_components(graph, directed=False)[1]

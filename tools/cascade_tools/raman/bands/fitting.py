@@ -21,7 +21,7 @@ PRICE = 12  # of any band
 WIDE_PRICE, CUT_OFF_PRICE = 40, 200  # more for a wide band, or for one that an end also cuts off
 PEDESTAL_PRICE = 60  # of bands that never fall below their own mean level
 END_SHARE = 0.5  # of that price, for each end
-VALLEY_SPACING = 7  # in the widest half widths; each end has a valley within one
+VALLEY_SPACING = 7  # in the widest half widths; each end has a valley within half of one
 CLEAR_OF_BAND, FAR_TAIL = 0.01, 0.15  # of its height
 
 # Levenberg–Marquardt.
@@ -106,7 +106,9 @@ def _valleys(state: Decomposition) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         windows.argmin(axis=1) + np.arange(len(windows)), return_counts=True
     )
     fitted = np.flatnonzero(np.isfinite(state.slack))
-    ends = [part[total[part].argmin()] for part in (fitted[:end], fitted[-end:])]
+    ends = [
+        part[total[part].argmin()] for part in (fitted[: 1 + end // 2], fitted[-1 - end // 2 :])
+    ]
     valleys, shares = (
         np.append(valleys, ends),
         np.append(counts / len(windows), [END_SHARE, END_SHARE]),
