@@ -10,7 +10,7 @@ from cascade_tools.commands import demo
 from cascade_tools.raman import BaselineModel, read_spectra
 from cascade_tools.raman.results import result_names
 from cascade_tools.raman.synthetic import lithium_cobalt_oxide, rmse
-from cascade_tools.studies.raman import peers
+from cascade_tools.studies.raman import peers, reports
 
 
 @pytest.fixture(autouse=True)
@@ -251,6 +251,14 @@ def test_the_quick_study_runs_without_pybaselines(monkeypatch):
     assert len(arms) == 15
     assert arms["cascade, ridge"]["rmse"][0] < 8 < arms["cascade, ridge"]["rmse"][-1]
     assert main(["study", "raman", "--unlabelled"]) == 2
+
+
+def test_the_study_times_a_map(monkeypatch):
+    pytest.importorskip("pybaselines")
+    monkeypatch.setattr(reports, "MAP_POINTS", (100,))
+    assert main(["study", "raman", "--speed", "--quick"]) == 0
+    (row,) = json.loads(Path("studies/speed/raman-quick.json").read_text())["rows"]
+    assert row[0] == 100 and len(row) == 3
 
 
 def test_the_study_recovers_a_background_added_to_a_file(sample):

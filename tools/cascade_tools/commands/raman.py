@@ -110,13 +110,15 @@ def _paths(args: argparse.Namespace) -> list[Path]:
     """Each input once, in an order of their own. Earlier results in a folder are not inputs."""
     paths = []
     for given in args.files:
-        found = (
-            [p for p in files_in(given) if not results.is_result(p)] if given.is_dir() else [given]
-        )
+        found = [p for p in files_in(given) if _is_input(p, args)] if given.is_dir() else [given]
         if not found:
             raise ValueError(f"{given} holds no files of spectra")
         paths += found
     return list({path.resolve(): path for path in sorted(paths)}.values())
+
+
+def _is_input(path: Path, args: argparse.Namespace) -> bool:
+    return not (results.is_result(path) or (args.axis and path.samefile(args.axis)))
 
 
 def _read(path: Path, args: argparse.Namespace) -> Outcome:

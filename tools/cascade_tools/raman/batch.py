@@ -9,12 +9,13 @@ from cascade_ref.data.rows import Progress
 
 from .band_fit import Bands
 from .faults import Fault, is_lost, runs
-from .grid import COVER, has_values
+from .grid import has_values
 from .mixtures import correct_batches
 from .model import BaselineModel, UnlikeError
 from .reading import SpectraFile
 from .survey import Batch
 
+OVERLAP = 0.95  # files are of one range if they share this much of it
 MUCH_LOST = 0.1  # of a spectrum's points, past which it counts as only partly corrected
 LISTED = 6  # places, for each kind of fault
 NO_MODEL = -1
@@ -73,16 +74,18 @@ def _place(axis: np.ndarray) -> str:
 def by_range(outcomes: Sequence[Outcome]) -> list[list[list[Outcome]]]:
     """Groups that cover about one range, each as its lists of files with the very same axis."""
     groups: list[list[list[Outcome]]] = []
+    ends: list[np.ndarray] = []  # each group's least and greatest first and last axis values
     for same in by_axis(outcomes):
-        for group in groups:
-            lows, highs = zip(
-                *((o.axis.min(), o.axis.max()) for o, *_ in [*group, same]), strict=True
-            )
-            if min(highs) - max(lows) >= (1 + COVER) / 2 * (max(highs) - min(lows)):
-                group.append(same)
+        own = np.array([[same[0].axis.min(), same[0].axis.max()]] * 2)
+        for i, (least, greatest) in enumerate(ends):
+            least, greatest = np.minimum(least, own[0]), np.maximum(greatest, own[0])
+            if least[1] - greatest[0] >= OVERLAP * (greatest[1] - least[0]):
+                groups[i].append(same)
+                ends[i] = np.array([least, greatest])
                 break
         else:
             groups.append([same])
+            ends.append(own)
     return groups
 
 

@@ -17,7 +17,7 @@ from .noise import FLOOR, noise_level
 SURE, PLAIN = 6, 12  # deviations that noise does not reach, and that no band's shape explains
 RUN = 3  # equal values in a row that are no chance
 SPIKE_REACH, STEP_REACH = 4, 8  # points on either side that a jump is judged against
-DIP_CELLS, DIP_PASSES, MAX_DIP_DEGREE = 256, 10, 10
+DIP_CELLS, DIP_PASSES, MAX_DIP_DEGREE = 128, 6, 10
 
 
 class Fault(enum.IntEnum):
@@ -105,7 +105,7 @@ def _zeros(rows: np.ndarray, noise: np.ndarray) -> np.ndarray:
         for run in runs(zeros[i]):
             before, after = rows[i, : run.start][::-1], rows[i, run.stop :]
             sides = [side[:STEP_REACH] for side in (before, after) if len(side)]
-            sudden = [side[0] > max(SURE * noise[i, 0], np.median(side) / 2) for side in sides]
+            sudden = [2 * side[0] > np.median(side) > SURE * noise[i, 0] for side in sides]
             zeros[i, run] = bool(sudden) and all(sudden)
     return zeros
 
@@ -187,7 +187,7 @@ def _about_median_curve(
     for _ in range(DIP_PASSES):
         sums = ((weight * cells) @ powers)[..., None]
         rest = cells - np.linalg.solve(np.tensordot(weight, products, 1), sums)[..., 0] @ powers.T
-        scatter = np.maximum(np.median(np.abs(rest), axis=1, keepdims=True), noise / 2)
+        scatter = np.maximum(np.sort(np.abs(rest))[:, len(powers) // 2, None], noise / 2)
         weight = 1 / (1 + np.square(rest / np.where(scatter > 0, scatter, np.inf)))
     return rest, scatter
 

@@ -1,6 +1,7 @@
 """From spectra as measured, on any axis, to values on a model's own points."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -111,7 +112,7 @@ class Grid:
 
     @property
     def points(self) -> np.ndarray:
-        return self._pooling() @ self.axis
+        return self._pooling @ self.axis
 
     @property
     def positions(self) -> np.ndarray:
@@ -120,7 +121,7 @@ class Grid:
 
     @property
     def shifts(self) -> np.ndarray:
-        return self._pooling() @ shifts(self.axis)
+        return self._pooling @ shifts(self.axis)
 
     def suits(self, axis: np.ndarray, cover: float) -> bool:
         """Whether `axis` lies within this one, and covers that share of it."""
@@ -130,7 +131,7 @@ class Grid:
     def values(self, axis: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Of rows on an ascending axis. Past its ends they stay level."""
         inside = np.clip(self.axis, axis[0], axis[-1])
-        return apply(self._pooling() @ interpolation(axis, inside), rows)
+        return apply(self._pooling @ interpolation(axis, inside), rows)
 
     def where(self, axis: np.ndarray, chosen: np.ndarray) -> np.ndarray:
         """The points that lie wholly among the chosen ones of an ascending axis."""
@@ -141,5 +142,6 @@ class Grid:
     def restore(self, axis: np.ndarray, values: np.ndarray) -> np.ndarray:
         return apply(interpolation(self.points, axis), values)
 
+    @cached_property
     def _pooling(self) -> Any:
         return averaging(np.minimum(np.arange(len(self.axis)) // self.stride, self.size - 1))

@@ -191,6 +191,10 @@ class _Search:
         axis = first[columns] if has_axis else np.arange(len(columns), dtype=np.float64)
         beside = np.setdiff1d(np.arange(table.columns.width), columns).tolist()
         texts = [table.text(j) for j in beside]
+        for j in {columns[0] - 1, columns[-1] + 1}.intersection(beside, self.numeric):
+            head = table.columns.names[j] if table.columns.names else table.cells(0)[j]
+            if re.search(r"\d", head):
+                log.warning("%s: %r is no axis value, so its column gives names", table.path, head)
         labels = [" ".join(text[i] for text in texts).strip() for i in rows]
         names = [label or f"spectrum {k}" for k, label in enumerate(labels)]
         return Arrangement(axis, np.add.outer(rows * table.columns.width, columns), names)

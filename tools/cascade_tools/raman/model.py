@@ -166,7 +166,7 @@ class BaselineModel:
         """(..., bands, 4): the position, FWHM, height and area of `bands` in each raw spectrum."""
         baselines, _, faults = self.examine(axis, spectra)
         corrected = np.where(is_lost(faults) | (faults == Fault.SPIKE), np.nan, spectra - baselines)
-        axis, rows = ascending(*checked(axis, corrected))
+        axis, rows = ascending(np.asarray(axis, float), corrected.reshape(-1, len(axis)))
         found = np.array([measure(axis, row, self.bands) for row in rows])
         return found.reshape(*corrected.shape[:-1], *found.shape[1:])
 

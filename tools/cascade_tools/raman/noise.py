@@ -18,7 +18,9 @@ def noise_level(rows: np.ndarray) -> np.ndarray:
     """Each row's white-noise deviation. Third differences leave little of a band or a slope."""
     steps = np.abs(np.diff(rows, 3, axis=1))
     rank = 2 * steps.shape[1] // 3  # above the median, which is 0 for sparse whole counts
-    return np.partition(steps, rank, axis=1)[:, rank] / (TWO_THIRDS * THIRD_DIFFERENCE)
+    level = np.partition(steps, rank, axis=1)[:, rank] / TWO_THIRDS
+    level[level == 0] = np.sqrt(np.mean(steps[level == 0] ** 2, axis=1))  # sparser still
+    return level / THIRD_DIFFERENCE
 
 
 def noise_excess(rows: np.ndarray) -> float:

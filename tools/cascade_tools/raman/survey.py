@@ -29,6 +29,7 @@ CELLS, WINDOW = 512, 0.08
 # The correlation from which two spectra are kin: among many, and where there are few.
 KIN, CLOSE_KIN = 0.5, 0.85
 DOUBT = 5  # standard errors
+USUAL_BAND = 0.9  # the quantile of the cells that gives its height
 DYNAMIC_RANGE = 10  # what is weaker than the usual band by this factor counts as noise
 # A file is a series, unless it holds more materials than this, or fewer spectra of each.
 PHASES, SPECTRA_PER_PHASE = 8, 3
@@ -92,13 +93,20 @@ def _without_lone_lines(rows: np.ndarray) -> np.ndarray:
     """A narrow line in just one of many spectra is a spike, whatever its shape."""
     if len(rows) < MANY:
         return rows
-    lines = np.array([row - ndimage.median_filter(row, 2 * MANY + 1) for row in rows])
+    lines = _above_median(rows, MANY)
     others = np.abs(np.partition(lines, -2, axis=0)[-2]) + noise_level(rows)[:, None]
     return np.where(lines > DOUBT * others, rows - lines, rows)
 
 
-def _spread(indices: np.ndarray) -> np.ndarray:
-    return indices[np.linspace(0, len(indices) - 1, min(len(indices), STUDIED)).astype(int)]
+def _above_median(rows: np.ndarray, reach: int) -> np.ndarray:
+    """Less a running median. SciPy's is far quicker along one line than along many."""
+    padded = np.pad(rows, ((0, 0), (reach, reach)), mode="edge")
+    medians = ndimage.median_filter(padded.ravel(), 2 * reach + 1).reshape(padded.shape)
+    return rows - medians[:, reach:-reach]
+
+
+def _spread(items: np.ndarray) -> np.ndarray:
+    return items[np.linspace(0, len(items) - 1, min(len(items), STUDIED)).astype(int)]
 
 
 def _shared_axis(batches: Sequence[Batch]) -> np.ndarray:
@@ -118,11 +126,13 @@ def _detail(grid: Grid, rows: np.ndarray, max_width: float) -> tuple[np.ndarray,
     start = min(np.searchsorted(grid.shifts, NOTCH), grid.size // 2)
     rows = rows[:, start:]
     cells = pooled(rows - trend_and_scale(grid.positions[start:], rows)[0], CELLS)
-    window = 2 * int(min(max_width / grid.span / 2, WINDOW) * cells.shape[1] / 2) + 3
-    peaks = np.array([row - ndimage.median_filter(row, window, mode="nearest") for row in cells])
+    reach = int(min(max_width / grid.span / 2, WINDOW) * cells.shape[1] / 2) + 1
+    peaks = _above_median(cells, reach)
     strength = np.sqrt(np.mean(peaks**2, axis=1, keepdims=True))
-    usual = np.quantile(np.abs(peaks), 0.9, axis=1, keepdims=True)
-    noise = np.maximum(noise_excess(cells) * noise_level(cells)[:, None], usual / DYNAMIC_RANGE)
+    usual = np.sort(np.abs(peaks))[:, int(USUAL_BAND * peaks.shape[1]), None]
+    noise = np.maximum(
+        noise_excess(_spread(cells)) * noise_level(cells)[:, None], usual / DYNAMIC_RANGE
+    )
     peaks = DOUBT * np.arcsinh(scaled(peaks, DOUBT * noise))  # so that no one line decides
     return peaks - peaks.mean(axis=1, keepdims=True), strength
 
@@ -146,8 +156,10 @@ def _kinship(detail: np.ndarray) -> Links:
     count, cells = detail.shape
     energy = np.maximum(np.square(detail).sum(axis=1) - cells, 0)
     clear = energy > cells / 2
+    if not clear.any():
+        return [(np.arange(count), np.zeros(count, int))]
     # A spectrum that is mostly noise is like any other, so it must not join two materials.
-    leaders = _spread(np.flatnonzero(clear) if clear.any() else energy.argmax(keepdims=True))
+    leaders = _spread(np.flatnonzero(clear))
     products, expected = detail @ detail[leaders].T, np.sqrt(np.outer(energy, energy[leaders]))
 
     def pairs(least: np.ndarray | float) -> Links:

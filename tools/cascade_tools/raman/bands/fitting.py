@@ -17,7 +17,7 @@ MAX_SKEW = 0.6
 NAMED_STRETCH = 3  # how much wider than its first width a named band may prove
 NARROWEST = 0.4  # half width, in points
 
-PRICE = 12  # of any band
+PRICE = 18  # of any band
 WIDE_PRICE, CUT_OFF_PRICE = 40, 200  # more for a wide band, or for one that an end also cuts off
 PEDESTAL_PRICE = 60  # of bands that never fall below their own mean level
 END_SHARE = 0.5  # of that price, for each end

@@ -12,6 +12,7 @@ from typing import Self
 import numpy as np
 from scipy import ndimage
 
+from ..grid import MIN_POINTS
 from ..noise import FLOOR, noise_excess, noise_level
 from . import background, search, shapes
 from .fitting import Decomposition, Problem, normal_matrix
@@ -26,7 +27,7 @@ STEADY = 0.1  # of VARIATION; a hump that moves or widens by more is wandering
 SET_PRICE = 3  # of a degree of freedom that a whole set shows
 BLUR = 5  # points over which misfits are averaged
 SURE = 3  # deviations
-PASSES = 16  # to lessen the pull of what the curves cannot explain
+PASSES, SETTLED = 16, 0.1  # a fit is repeated until it moves by under this share of a deviation
 # A spectrum is unlike the set past both: a misfit, which is about 1 if the curves explain it, and a
 # multiple of the set's median one.
 LEAST_LIMIT, LIMIT = 2.5, 4
@@ -64,11 +65,13 @@ class Material:
         weights = rows @ self._solver
         fitted = weights @ self._curves
         error = self._error(rows, weights[:, smooth:] @ self.signal, least_noise)
+        moving = np.arange(len(rows))
         for _ in range(PASSES):  # a band that the set lacks must not lift the baseline
-            weights = (
-                np.where(sound, np.minimum(rows, fitted + SURE * error), fitted) @ self._solver
-            )
-            fitted = weights @ self._curves
+            last, allowed = fitted[moving], error[moving]
+            clipped = np.where(sound[moving], np.minimum(rows[moving], last + SURE * allowed), last)
+            weights[moving] = clipped @ self._solver
+            fitted[moving] = weights[moving] @ self._curves
+            moving = moving[(np.abs(fitted[moving] - last) > SETTLED * allowed).any(axis=1)]
         misfit = np.divide(rows - fitted, error, out=np.zeros_like(rows), where=sound & (error > 0))
         distances = np.sqrt(BLUR * np.mean(ndimage.uniform_filter1d(misfit, BLUR) ** 2, axis=1))
         return offset + weights[:, :smooth] @ self.background, distances / self.limit
@@ -116,7 +119,7 @@ def learn(
     rows = rows - rows.min(axis=1, keepdims=True)
     rows = rows / (np.ptp(rows.mean(axis=0)) or 1)
     usable = 2 * sound.sum(axis=0) >= len(rows)
-    start = search.start(t, rows.mean(axis=0), usable | ~usable.any(), known, widest)
+    start = search.start(t, rows.mean(axis=0), usable | (usable.sum() < MIN_POINTS), known, widest)
     mean = first = search.decompose(start, near_laser)
     material, sizes = _about(mean, rows)
     if len(rows) > 1:

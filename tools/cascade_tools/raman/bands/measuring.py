@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..grid import MIN_POINTS
 from ..noise import local_noise
 from . import background, shapes
 from .fitting import USUAL_TAIL, Decomposition, normal_matrix, refined
@@ -17,6 +18,8 @@ def measure(axis: np.ndarray, y: np.ndarray, guesses: np.ndarray) -> np.ndarray:
     `guesses` has rows of centre and FWHM. A band that this spectrum lacks has no position or width.
     """
     low, span, known = axis[0], np.ptp(axis), np.isfinite(y)
+    if known.sum() < MIN_POINTS:
+        return np.full((len(guesses), len(QUANTITIES)), np.nan)
     whole, scale = (axis - low) / span, np.ptp(y[known]) or 1
     t, y = whole[known], y[known] / scale
     bands = np.zeros((len(guesses), PARAMETERS))

@@ -28,14 +28,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     part.add_argument("--unlabelled", action=_Part, nargs=0, help=text)
     text = "in place of the arms, add known backgrounds to these spectra; FILE:X:Y picks columns"
     part.add_argument("--measured", action=_Part, nargs="+", metavar="FILE", help=text)
+    text = "in place of the arms, time the correction of a generated map beside arPLS"
+    part.add_argument("--speed", action=_Part, nargs=0, help=text)
 
 
 def run(args: argparse.Namespace) -> Report:
     from . import peers, reports  # late, since every study's options are loaded together
 
     checks.integer("--seed", args.seed, 0, 2**31)
-    if not (args.unlabelled or args.measured):
+    if not (args.unlabelled or args.measured or args.speed):
         return reports.arms(args)
     if not peers.available():
         raise ValueError(peers.MISSING)
+    if args.speed:
+        return reports.speed(args)
     return reports.measured(args) if args.measured else reports.unlabelled(args)

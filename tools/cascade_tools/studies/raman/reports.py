@@ -1,9 +1,11 @@
-"""The raman study's three parts, each as a Report."""
+"""The raman study's parts, each as a Report."""
 
 import argparse
 import itertools
 import time
+import timeit
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
@@ -13,13 +15,14 @@ from cascade_ref.spec.stages import Order
 
 from ...console import epoch_bar, progress_bar, text_table
 from ...plots import log_y
-from ...raman import BaselineModel, read_spectra
+from ...raman import BaselineModel, correct_all, read_spectra
 from ...raman.labelled import Labelled
 from ...raman.synthetic import lithium_cobalt_oxide, rmse
 from ..report import Report
 from . import exams, peers
 
 NOISE = (0, 20, 60)  # counts, on top of each spectrum's own
+MAP_SPECTRA, MAP_POINTS, REPEATS = 2000, (400, 1024, 2048), 3
 TARGET = 0.5  # of the best peer's RMSE
 OURS = "The spectra come from this project's own generator, not from the published LCOHard set."
 
@@ -165,6 +168,27 @@ def measured(args: argparse.Namespace) -> Report:
         texts.append(f"{_comparison(f'adding {trial}', names, scores, keys)}\nmedians: {medians}")
     report = _against_peers("\n\n".join(texts), names, scores, unit, passed=True)
     return replace(report, results={"files": names, "cases": rows})
+
+
+def speed(args: argparse.Namespace) -> Report:
+    """Fitting and correcting a map, beside arPLS at its defaults. It fails if it is slower."""
+    count, rows = MAP_SPECTRA // 10 if args.quick else MAP_SPECTRA, []
+    methods = partial(correct_all, series=True), peers.Peer("arpls", {}).baselines
+    for points in MAP_POINTS:
+        sample = lithium_cobalt_oxide(points).measure("humps", count, args.seed)
+        runs = [partial(method, sample.axis, sample.spectra) for method in methods]
+        rows.append([points, *(min(timeit.repeat(run, number=1, repeat=REPEATS)) for run in runs)])
+    header = [f"points in each of {count:,} spectra", "band fit, s", "arPLS, s"]
+    table = text_table(header, [[n, f"{ours:.2f}", f"{theirs:.2f}"] for n, ours, theirs in rows])
+
+    def draw(figure: Any) -> None:
+        axes = figure.subplots()
+        axes.plot(MAP_POINTS, np.array(rows)[:, 1:], "o-", label=header[1:])
+        axes.set(xlabel=header[0], ylabel="seconds")
+        axes.legend()
+
+    passed = args.quick or all(ours < theirs for _, ours, theirs in rows)
+    return Report(table, {"columns": header, "rows": rows}, draw, passed)
 
 
 def _source(text: str) -> tuple[str, str | None, str | None]:
