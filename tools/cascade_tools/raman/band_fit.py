@@ -38,7 +38,7 @@ class BandFit:
     ) -> tuple[Self, np.ndarray]:
         """The fit to mended rows of like strength on the grid, and its bands' centres and FWHM."""
         t, named, shifts = grid.positions, _named(known, grid), grid.shifts
-        lit = lit_points(shifts, rows.mean(axis=0))
+        lit = lit_points(shifts, rows)
         if not lit[np.searchsorted(t[:-1], named[:, 0])].all():
             lit[:] = True
         rows = bridged(t, rows, np.broadcast_to(~lit, rows.shape))

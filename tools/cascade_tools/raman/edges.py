@@ -14,11 +14,13 @@ from .noise import local_noise
 RISE = 80  # cm⁻¹, within which a filter opens
 FAR_ZONE = 0.1  # away from the laser, an edge lies within this share of the axis from its end
 FAR_DARK = 1 / 3  # and leaves under this share of the light
+MOST = 0.9
 SMOOTHING = 5  # points
 
 
-def lit_points(shifts: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Which points of a mean spectrum lie inside any edges. `shifts` ascend, in cm⁻¹."""
+def lit_points(shifts: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Which points of a set's spectra lie inside any edges. `shifts` ascend, in cm⁻¹."""
+    y = rows.mean(axis=0)
     smooth, span = ndimage.median_filter(y, SMOOTHING), np.ptp(y) or 1
     noise, lit = span * local_noise(y / span), np.ones(len(y), bool)
     for inward in (slice(None), slice(None, None, -1)):
@@ -27,8 +29,17 @@ def lit_points(shifts: np.ndarray, y: np.ndarray) -> np.ndarray:
             zone, share = shifts[inward] < NEAR_LASER, 1.0
         else:
             zone, share = depth < FAR_ZONE * depth[-1], FAR_DARK
-        lit[inward][: _blocked(depth, smooth[inward], noise[inward], zone, share)] = False
+        count = _blocked(depth, smooth[inward], noise[inward], zone, share)
+        if count and _most_agree(depth, rows[:, inward], count):
+            lit[inward][:count] = False
     return lit
+
+
+def _most_agree(depth: np.ndarray, rows: np.ndarray, count: int) -> bool:
+    """A filter darkens every spectrum, and not just their mean."""
+    rows = ndimage.uniform_filter1d(rows, SMOOTHING)
+    inside = rows[:, count : np.searchsorted(depth, depth[count] + BROAD_BAND) + 1]
+    return bool(np.mean(rows[:, :count].min(axis=1) <= inside.min(axis=1)) >= MOST)
 
 
 def _blocked(

@@ -17,7 +17,8 @@ from .noise import FLOOR, noise_level
 SURE, PLAIN = 6, 12  # deviations that noise does not reach, and that no band's shape explains
 RUN = 3  # equal values in a row that are no chance
 SPIKE_REACH, STEP_REACH = 4, 8  # points on either side that a jump is judged against
-DIP_CELLS, DIP_PASSES, MAX_DIP_DEGREE = 128, 6, 10
+DIP_CELLS, DIP_PASSES = 128, 6
+MIN_DIP_DEGREE, MAX_DIP_DEGREE = 4, 10  # of the curve; each widest band along the axis adds one
 
 
 class Fault(enum.IntEnum):
@@ -165,7 +166,7 @@ def _dips(axis: np.ndarray, rows: np.ndarray, noise: np.ndarray, max_width: floa
     dips = np.zeros(cells.shape, bool)
     if count > MIN_POINTS * MAX_DIP_DEGREE:
         (t,) = pooled(2 * (axis[None] - axis[0]) / np.ptp(axis) - 1, DIP_CELLS)
-        degree = int(min(2 + np.ptp(axis) / max_width, MAX_DIP_DEGREE))
+        degree = int(min(MIN_DIP_DEGREE + np.ptp(axis) / max_width, MAX_DIP_DEGREE))
         rest, scatter = _about_median_curve(
             cells, np.polynomial.legendre.legvander(t, degree), noise
         )
