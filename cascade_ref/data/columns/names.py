@@ -8,7 +8,8 @@ TIME_WORD = re.compile(
     r"(date|time|datetime|timestamp|timestep|year|yr|quarter|month|week|day|hour|minute|second"
     r"|period|epoch|step|datum|zeit|fecha)s?"
 )
-ROW_NUMBER_NAMES = re.compile(r"|index|row|rownames?|no\.?|nr\.?|unnamed: 0|__index_level_0__")
+INDEX_NAMES = re.compile(r"|rownames?|unnamed: 0|__index_level_0__")  # as pandas and R write them
+ROW_NUMBER_NAMES = re.compile(r"index|row|no\.?|nr\.?")  # or a measure, if its values repeat
 
 
 def folded(name: str) -> str:
@@ -86,7 +87,7 @@ def names_a_time(name: str) -> bool:
 
 def names_an_id(name: str) -> bool:
     """As in id, sample_id and PassengerId, but not acid."""
-    return _words(name)[-1:] == ["id"]
+    return _words(name)[-1:] == ["id"] or bool(INDEX_NAMES.fullmatch(folded(name)))
 
 
 def names_row_numbers(name: str) -> bool:

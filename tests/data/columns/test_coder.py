@@ -95,7 +95,8 @@ def test_the_stored_coder_is_the_same():
     [
         (np.arange(COUNT), "anything", "left out: it numbers"),
         (RNG.permutation(COUNT + 60)[:COUNT], "shuffled and split", "left out: it numbers"),
-        (np.arange(COUNT) * 97, "Unnamed: 0", "left out: it numbers"),
+        (np.arange(COUNT) * 97, "No", "left out: it numbers"),
+        (np.arange(COUNT) % 70, "Unnamed: 0", "left out: it is an ID"),
         (np.arange(COUNT) // 2, "SampleID", "left out: it is an ID"),
         ([f"k{k}" for k in range(COUNT)], "c", "left out: it is an ID"),
         ([None] * COUNT, "c", "left out: it is empty"),
