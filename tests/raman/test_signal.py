@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from cascade_tools.raman import Fault, correct_all
+from cascade_tools.raman import BaselineModel, Fault, correct_all
 from cascade_tools.raman.synthetic import rmse
 
 AXIS, NOISE = np.linspace(200, 1800, 601), 6
@@ -111,3 +111,23 @@ def test_a_fault_is_named_and_makes_no_false_band(fault, count, rng):
     false = spectra - done.baselines - SHARP
     assert np.nanmax(false) < 6 * NOISE
     assert np.nanmin(spectra - done.baselines) > -6 * NOISE
+
+
+def test_a_named_band_is_kept_though_the_first_spectra_lacked_it(rng):
+    first, later = BACKGROUND + SHARP + rng.normal(0, NOISE, (2, 8, len(AXIS)))
+    model = BaselineModel.from_spectra(AXIS, first, bands=[(1250, 150)])
+    assert rmse(model.predict(AXIS, later + 800 * lorentzian(1250, 150)), BACKGROUND) < 15
+
+
+def test_a_rising_mean_is_no_filter_edge(rng):
+    slopes = rng.uniform(-0.5, 1.5, (16, 1))
+    spectra = 3000 + slopes * AXIS + 900 * gaussian(270, 30) + SHARP
+    assert not correct_all(AXIS, spectra + rng.normal(0, NOISE, spectra.shape)).faults.any()
+
+
+def test_two_windows_with_a_hole_between_them(rng):
+    axis, spectra, truth = glasses(rng, 6)
+    kept = (axis < 1500) | (axis > 2800)
+    done = correct_all(axis[kept], spectra[:, kept])
+    assert not done.faults.any()
+    assert rmse(done.baselines, truth[:, kept]) < 60

@@ -10,7 +10,7 @@ from scipy import ndimage
 from cascade_ref import checks
 
 from .bands import shapes
-from .bands.material import BLUR, SURE, Material, learn
+from .bands.material import BLUR, MARGIN, Material, learn
 from .edges import lit_points
 from .faults import Fault, Inspection, bridged, is_dark
 from .grid import COVER, WING, Grid, pooled
@@ -68,7 +68,7 @@ class BandFit:
         noise = self.material.excess * white[:, None]
         baselines = np.maximum(baselines, self._floor(mended, noise))
         # Bands are never negative, so what lies well below the baseline takes the baseline with it.
-        ceiling = ndimage.uniform_filter1d(mended, BLUR) + SURE * noise
+        ceiling = ndimage.uniform_filter1d(mended, BLUR) + MARGIN * noise
         baselines = np.minimum(baselines, np.maximum(ceiling, mended)) + seen.steps
         follows = is_dark(marks) | (marks == Fault.SATURATED)
         return np.where(follows, np.minimum(baselines, rows), baselines), distances, marks

@@ -14,7 +14,7 @@ from .noise import local_noise
 RISE = 80  # cm⁻¹, within which a filter opens
 FAR_ZONE = 0.1  # away from the laser, an edge lies within this share of the axis from its end
 FAR_DARK = 1 / 3  # and leaves under this share of the light
-MOST = 0.9
+MOST = 0.9  # of a set; a few frames may be dark throughout
 SMOOTHING = 5  # points
 
 

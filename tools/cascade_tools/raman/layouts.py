@@ -13,7 +13,7 @@ from ..tables import Hints, Table, is_npy
 
 log = logging.getLogger(__name__)
 
-SURE = 8  # fewer values than this may be in order by chance
+IN_ORDER = 8  # fewer values than this may be in order by chance
 FEW = 100  # where a row and a column could both be the axis, one this short is not
 UNIT = re.compile(r"[(\[]?(rel\.? ?)?(nm|cm\W{0,3}[1¹]|1/cm|px|ev)\W*", re.I)
 AXIS = re.compile(
@@ -97,7 +97,7 @@ class _Search:
             return self.by_column(columns.find(x), ys)
         if len(self.numeric) == 1:
             (only,) = self.numeric
-            ordered = len(self.table) >= SURE and _is_ordered(self.values[:, only])
+            ordered = len(self.table) >= IN_ORDER and _is_ordered(self.values[:, only])
             if not ys and (ordered or AXIS.fullmatch(self.name(only))):
                 raise ValueError(
                     f"{self.table.path} has one column of numbers, which looks like an axis with "
@@ -157,9 +157,9 @@ class _Search:
         if any(AXIS.fullmatch(self.name(j)) and self.name(j) != "x" for j in axes):
             return None
         down = [j for j in axes if _is_ordered(self.values[:, j])]
-        if count < min(SURE, len(across)):
+        if count < min(IN_ORDER, len(across)):
             down = []
-        if len(across) < SURE:
+        if len(across) < IN_ORDER:
             return None
         if not _is_ordered(across):
             return False if is_npy(self.table.path) and not down else None
@@ -257,7 +257,7 @@ class _Search:
         stems = {re.sub(r"\d+", "", self.name(j)) for j in ys}
         alike = len(stems) == 1 and stems != {""}
         roles = any(OTHER_ROLE.search(self.name(j)) or AXIS.fullmatch(self.name(j)) for j in ys)
-        long = np.isfinite(self.values).sum(axis=0) >= SURE
+        long = np.isfinite(self.values).sum(axis=0) >= IN_ORDER
         ordered = any(long[j] and _is_ordered(self.values[:, j]) for j in ys)
         if len(ys) > 1 and not alike and (roles or ordered or ys[0] < x < ys[-1]):
             self.ask("several columns could be the intensity, and they are not all of a kind")

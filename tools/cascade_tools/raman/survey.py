@@ -35,6 +35,7 @@ DYNAMIC_RANGE = 10  # what is weaker than the usual band by this factor counts a
 PHASES, SPECTRA_PER_PHASE = 8, 3
 MANY = 8  # spectra, and points on either side of a narrow line
 DAMAGE = 0.02  # a spectrum is not learnt from if so much more of it is lost than is usual
+NEARLY_ALL = 0.95  # files are one series too, if so many of their spectra are of one material
 STRAY = 0.1  # a phase is odd if it is under this share of a series
 
 
@@ -140,7 +141,10 @@ def _detail(grid: Grid, rows: np.ndarray, max_width: float) -> tuple[np.ndarray,
 def _materials(detail: np.ndarray, series: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each row's material, and the strays."""
     links = _kinship(detail)
-    phases, order = _connected(len(detail), links), np.argsort(series, kind="stable")
+    phases = _connected(len(detail), links)
+    if np.bincount(phases).max() >= NEARLY_ALL * len(phases):
+        series = np.zeros_like(series)
+    order = np.argsort(series, kind="stable")
     for members in np.split(order, np.flatnonzero(np.diff(series[order])) + 1):
         sizes = np.unique(phases[members], return_counts=True)[1]
         few = len(sizes) <= min(PHASES, len(members) / SPECTRA_PER_PHASE)

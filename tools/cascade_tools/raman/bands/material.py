@@ -16,17 +16,18 @@ from ..grid import MIN_POINTS
 from ..noise import FLOOR, noise_excess, noise_level
 from . import background, search, shapes
 from .fitting import Decomposition, Problem, normal_matrix
-from .shapes import CENTRE, HEIGHT, WIDTH
+from .shapes import CENTRE, HEIGHT, TAIL, WIDTH
 
 # How a band may differ between spectra: in height, in centre (half widths) and in log width.
 VARIATION = np.array([1, 0.5, 0.15])
+NAMED_VARIATION = np.array([1, 0.05, 0.2])  # in height, log width and tail, beside the mean's range
 LEARNT_CURVES, LEARNING_ROUNDS = 16, 4  # of the ways in which the bands vary together
 UNSEEN = 0.3  # the share of VARIATION that is left beside them, over the root of the set's size
 CAUSES, SPECTRA_PER_CAUSE = 8, 4  # ways in which the bands may vary, and take broad tails along
 STEADY = 0.1  # of VARIATION; a hump that moves or widens by more is wandering
 SET_PRICE = 3  # of a degree of freedom that a whole set shows
 BLUR = 5  # points over which misfits are averaged
-SURE = 3  # deviations
+MARGIN = 3  # deviations that a point may be off without remark
 PASSES, SETTLED = 16, 0.1  # a fit is repeated until it moves by under this share of a deviation
 # A spectrum is unlike the set past both: a misfit, which is about 1 if the curves explain it, and a
 # multiple of the set's median one.
@@ -68,7 +69,9 @@ class Material:
         moving = np.arange(len(rows))
         for _ in range(PASSES):  # a band that the set lacks must not lift the baseline
             last, allowed = fitted[moving], error[moving]
-            clipped = np.where(sound[moving], np.minimum(rows[moving], last + SURE * allowed), last)
+            clipped = np.where(
+                sound[moving], np.minimum(rows[moving], last + MARGIN * allowed), last
+            )
             weights[moving] = clipped @ self._solver
             fitted[moving] = weights[moving] @ self._curves
             moving = moving[(np.abs(fitted[moving] - last) > SETTLED * allowed).any(axis=1)]
@@ -95,11 +98,10 @@ class Material:
         material, smooth, share = self, len(self.background), len(deviations) ** -0.5
         for _ in range(LEARNING_ROUNDS):
             weights = deviations @ material._solver
-            misfit = np.where(
-                self.usable, np.mean((deviations - weights @ material._curves) ** 2, 0), 0
-            )
+            misfit = np.mean((deviations - weights @ material._curves) ** 2, axis=0)
+            misfit[~self.usable] = 0
             unexplained = ndimage.gaussian_filter1d(misfit, BLUR) - 2 * self.noise**2
-            slack = np.maximum(material.slack, SURE * np.sqrt(np.maximum(unexplained, 0)))
+            slack = np.maximum(material.slack, MARGIN * np.sqrt(np.maximum(unexplained, 0)))
             changes = share * weights[:, smooth + 1 :] @ material.signal[1:]
             learnt = np.linalg.eigh(changes @ changes.T)[1][:, -LEARNT_CURVES:].T @ changes
             signal = np.vstack([self.signal[0], UNSEEN * share * self.signal[1:], learnt])
@@ -119,7 +121,9 @@ def learn(
     rows = rows - rows.min(axis=1, keepdims=True)
     rows = rows / (np.ptp(rows.mean(axis=0)) or 1)
     usable = 2 * sound.sum(axis=0) >= len(rows)
-    start = search.start(t, rows.mean(axis=0), usable | (usable.sum() < MIN_POINTS), known, widest)
+    if usable.sum() < MIN_POINTS:
+        usable[:] = True
+    start = search.start(t, rows.mean(axis=0), usable, known, widest)
     mean = first = search.decompose(start, near_laser)
     material, sizes = _about(mean, rows)
     if len(rows) > 1:
@@ -131,6 +135,11 @@ def learn(
         if mean is first or search.wide_bands(mean).any():
             mean = search.decompose(replace(start, shown=sizes), near_laser)
         material = _about(mean, rows)[0].adapted(rows - mean.y)
+    # A known band may take any height, even if these spectra happen to lack it.
+    named = mean.known.copy()
+    named[:, HEIGHT] = 1
+    changes = shapes.slopes(t, named)[:, [HEIGHT, WIDTH, TAIL]] * NAMED_VARIATION[:, None]
+    material = replace(material, signal=np.vstack([material.signal, *changes]))
     typical = float(np.median(material.fit(rows, sound)[1]))
     return replace(material, limit=max(LEAST_LIMIT, LIMIT * typical)), mean.bands
 
@@ -151,14 +160,11 @@ def _about(mean: Decomposition, rows: np.ndarray, wander: float = 1) -> tuple[Ma
     smooth = np.vstack([mean.smooth, baseline])
     signal = np.vstack([background.FREE * np.where(usable, mean.y - baseline, 0), *changes])
     weight = np.where(usable, 1 / np.hypot(noise, slack), 0)
-    design, data = (
-        np.vstack([smooth, signal]) * weight,
-        _apart_from_bands(rows - mean.y, mean) * weight,
-    )
+    design = np.vstack([smooth, signal]) * weight
+    data = _apart_from_bands(rows - mean.y, mean) * weight
     prior = background.precision(mean.sizes, len(design))
-    sizes = np.maximum(
-        background.likeliest_sizes(design, data, prior, SET_PRICE, np.inf), mean.sizes
-    )
+    shown = background.likeliest_sizes(design, data, prior, SET_PRICE, np.inf)
+    sizes = np.maximum(shown, mean.sizes)
     smooth /= np.sqrt(background.precision(sizes, len(smooth)))[:, None]
     return Material(smooth, signal, noise, slack, usable, excess, 1.0), sizes
 
@@ -169,8 +175,7 @@ def _apart_from_bands(deviations: np.ndarray, mean: Decomposition) -> np.ndarray
     sharp = deviations
     for _ in range(2):
         sharp = sharp - ndimage.gaussian_filter1d(sharp, blur)
-    sharp = (sharp / mean.noise)[
-        :, np.abs(mean.t - 0.5) < 0.5 - SURE * search.HALO
-    ]  # ends blur badly
+    inner = np.minimum(mean.t, 1 - mean.t) > MARGIN * search.HALO  # the ends blur badly
+    sharp = (sharp / mean.noise)[:, inner]
     causes = np.linalg.eigh(-sharp @ sharp.T)[1][:, : min(CAUSES, len(sharp) // SPECTRA_PER_CAUSE)]
     return deviations - causes @ (causes.T @ deviations)

@@ -21,9 +21,10 @@ STIFF_ROUNDS, ROUNDS = 3, 6
 STIFF, SUPPLE, LOOSE = 0.3, 0.8, 2.5
 MISFIT = 0.015  # real bands differ from their fitted shape by about this share of their height
 HALO = 0.02  # the reach of a misfit in a band's tails
-TRIAL_WIDTHS, TRIAL_REACH = 10, 3.5  # the reach is in half widths
+TRIAL_WIDTHS = 10
+TRIAL_REACH, SPACING = 3.5, 1.5  # in half widths: of a trial band, and between new ones
 RUNNER_UP = 0.2  # bands are added together down to this share of the best one's significance
-MAX_PATTERN = 4  # patterned noise, as a multiple of the white
+PATTERN, MAX_PATTERN = 4, 4  # patterned noise: its length in points, and its size over the white
 NARROW = 0.3  # of the widest band; no background looks like a band that is narrower
 
 
@@ -31,7 +32,9 @@ def start(
     t: np.ndarray, y: np.ndarray, usable: np.ndarray, known: np.ndarray, widest: float
 ) -> Decomposition:
     """No bands yet but the `known` ones: centres, and half widths or NaN. `y` spans about 1."""
-    sharp = ndimage.white_tophat(ndimage.uniform_filter1d(y, 3), max(int(2 * widest * len(y)), 3))
+    sharp = ndimage.white_tophat(
+        ndimage.uniform_filter1d(y, PATTERN), max(int(2 * widest * len(y)), PATTERN)
+    )
     slack = MISFIT * np.hypot(sharp, ndimage.gaussian_filter1d(sharp, HALO * len(t)))
     noise, none = local_noise(y), np.empty((0, PARAMETERS))
     state = Decomposition(
@@ -137,7 +140,7 @@ class _Trials:
         """The bands most worth adding, no two of which overlap."""
         heights, significance = self.tried(Problem(state))
         significance[significance < np.sqrt(prices(self.bands, state.widest))] = 0
-        centres, reach = self.bands[:, CENTRE], 1.5 * np.exp(self.bands[:, WIDTH])
+        centres, reach = self.bands[:, CENTRE], SPACING * np.exp(self.bands[:, WIDTH])
         room = min(MAX_BANDS, len(state.t) // PARAMETERS) - len(state.bands)
         least, chosen = RUNNER_UP * significance.max(), list[int]()
         while significance.max() > least and len(chosen) < room:
@@ -169,6 +172,8 @@ def _with_patterned_noise(state: Decomposition, white: np.ndarray) -> Decomposit
     """Patterned noise is larger than its differences say; the misfit shows by what."""
     supplest = background.wave_sizes(background.LENGTHS[0], background.ORDERS[0])
     misfit = Problem(replace(state, sizes=supplest, noise=white)).unexplained()
-    blurred = 2 * ndimage.uniform_filter1d(misfit, 4)  # as large, if it is white
+    blurred = np.sqrt(PATTERN) * ndimage.uniform_filter1d(
+        misfit, PATTERN
+    )  # as large, if it is white
     ratio = MAD * np.median(np.abs(blurred[np.isfinite(state.slack)]))
     return replace(state, noise=white * np.clip(ratio, 1, MAX_PATTERN))
