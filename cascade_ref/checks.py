@@ -2,13 +2,15 @@
 
 import math
 import numbers
-import os
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import numpy as np
 
+from .memory_limits import least_room
+
 FLOAT32_MAX = float(np.finfo(np.float32).max)
+SMALL_JOB = 1 << 24  # bytes; below this, reading the limits would be a fair share of the job's time
 
 
 def refuse(name: str, allowed: str, value: object) -> NoReturn:
@@ -64,12 +66,15 @@ def choice(name: str, value: object, options: Sequence[str]) -> str:
 
 
 def require_memory(needed: int, what: str) -> None:
-    """Refuse a job that needs more bytes than the machine has, before anything is allocated."""
-    if not hasattr(os, "sysconf"):  # Windows does not overcommit, so the allocation itself fails
+    """Refuse a job that needs more bytes than this process can have, before any is allocated."""
+    if needed < SMALL_JOB:
         return
-    installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    if needed > installed:
+    room = least_room()
+    if room and needed > room.size:
         raise ValueError(
-            f"{what} would need {needed / 1e9:,.1f} GB of memory, "
-            f"and this machine has {installed / 1e9:,.1f} GB"
+            f"{what} would need {_size(needed)} of memory, and {room.source} {_size(room.size)}"
         )
+
+
+def _size(size: int) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"
