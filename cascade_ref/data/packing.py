@@ -14,6 +14,8 @@ from .arrays import numeric_array, require_finite
 
 PART_VALUES = 1 << 18  # packed at a time: about one core's second-level cache
 BAND = 64  # resampled rows in one product, so that its cost stays in proportion to the image
+CHANNELS = (1, 3, 4)  # grey, RGB and RGBA
+LEAST_SIDE, MOST_ASPECT = 8, 4  # of a picture: from the smallest icons to panoramas
 
 
 def pack_images(
@@ -32,7 +34,7 @@ def pack_images(
     size = 1 << checks.integer("dim", dim, 1, 24)
     checks.choice("mode", mode, get_args(Mode))
     pad = np.float32(checks.number("pad_value", pad_value))
-    images = numeric_array("images", images)
+    images = _without_channels(numeric_array("images", images))
     if images.ndim not in (2, 3) or 0 in images.shape[-2:]:
         raise ValueError(f"images must have shape (count, height, width), got {images.shape}")
     if images.ndim == 2:
@@ -58,6 +60,23 @@ def pack_images(
     with serial_blas():
         threads.run(pack, parts, threads.cores())
     return fields
+
+
+def _without_channels(images: np.ndarray) -> np.ndarray:
+    if images.ndim == 4 and images.shape[-1] == 1:
+        return images[..., 0]
+    if images.ndim == 3 and _is_like_one_image(*images.shape):
+        raise ValueError(
+            f"images of shape {images.shape} look like one image with its channels last, and only "
+            "grey ones are packed: give (height, width), as from image.mean(axis=-1) scaled to ±1. "
+            f"If these are {len(images)} narrow images, give images[..., None]"
+        )
+    return images
+
+
+def _is_like_one_image(height: int, width: int, channels: int) -> bool:
+    short, long = sorted((height, width))
+    return channels in CHANNELS and short >= LEAST_SIDE and long <= MOST_ASPECT * short
 
 
 def _pixels(images: np.ndarray, first: int) -> np.ndarray:

@@ -63,3 +63,17 @@ def test_the_first_bad_image_is_named():
     images[[255, 256, 900], 0, 3] = np.inf
     with pytest.raises(ValueError, match="row 255, column 3"):
         pack_images(images, 10)
+
+
+@pytest.mark.parametrize("shape", [(32, 32, 3), (48, 64, 3), (16, 16, 4), (28, 28, 1)])
+def test_one_image_with_channels_is_not_taken_for_a_batch(rng, shape):
+    images = rng.uniform(-1, 1, shape)
+    with pytest.raises(ValueError, match="one image with its channels last"):
+        pack_images(images, 10)
+    alone = [pack_images(image, 10) for image in images]
+    np.testing.assert_array_equal(pack_images(images[..., None], 10), alone)
+
+
+@pytest.mark.parametrize("shape", [(32, 32, 32), (3, 32, 32), (200, 8, 4), (32, 3, 3), (3, 9, 3)])
+def test_ordinary_batches_are_not_taken_for_one_image(shape):
+    assert pack_images(np.zeros(shape), 10).shape == (shape[0], 1024)
