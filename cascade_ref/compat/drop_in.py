@@ -19,6 +19,7 @@ from ..readout import Readout
 from ..spec.arrays import to_float32
 from ..storage.files import PathLike
 from . import original_pickle
+from .faint import train_unless_dead
 from .keywords import plain_keywords, to_config
 
 
@@ -229,6 +230,14 @@ class Cascade:
             raise ValueError(f"{path} does not hold a usable Cascade: {error!r}") from error
         return model
 
+    def to_cascade(self) -> cascade.Cascade:
+        """A copy as a `cascade_ref.Cascade`, with the same features and outputs."""
+        archive = self._model.to_archive(resumable=True)
+        model = cascade.Cascade.from_archive(*archive, self._backend, self.collect_threads or None)
+        if not self._is_trained:
+            model.readout.trained = None
+        return model
+
     def save_readout_hcnn_model(self, path_stem: PathLike) -> None:
         # The original compares num_layers as it was given, and there 0 stands for two.
         given = {"num_layers": self._keywords["readout_num_layers"]}
@@ -329,7 +338,7 @@ class Cascade:
         return features, targets
 
     def _train(self, collected: list[tuple[np.ndarray, np.ndarray]]) -> None:
-        self._readout.fit(*_joined(collected), resume=True)
+        train_unless_dead(self._readout, *_joined(collected))
         self._is_trained, self._best_epoch = True, self._readout.best_epoch or 0
 
 

@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import math
+import pickle
 import tokenize
 import zipfile
 import zlib
@@ -22,6 +23,7 @@ DAMAGE = (
     ValueError, KeyError, TypeError, IndexError, AttributeError, EOFError, OverflowError,
     RuntimeError, SyntaxError, tokenize.TokenError, zipfile.BadZipFile, zlib.error,
 )  # fmt: skip
+PICKLE_HEAD = 64  # bytes, in which a pickle names the class of its object
 
 
 def write_archive(path: PathLike, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> None:
@@ -33,6 +35,11 @@ def write_archive(path: PathLike, header: Mapping[str, Any], arrays: Mapping[str
 def read_archive(path: PathLike) -> tuple[Any, dict[str, np.ndarray]]:
     """The header and the read-only arrays. A damaged file raises one of DAMAGE."""
     content = Path(path).read_bytes()
+    if content.startswith(pickle.PROTO) and b"hypercube_cascade" in content[:PICKLE_HEAD]:
+        raise ValueError(
+            "it is in the format of the original, hypercube_cascade. Open it with "
+            "cascade_ref.compat.Cascade.load(path).to_cascade(), and save that"
+        )
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         members = archive.infolist()
         if any(member.compress_type != zipfile.ZIP_STORED for member in members):

@@ -4,6 +4,7 @@ import pickle
 import numpy as np
 import pytest
 
+import cascade_ref
 from cascade_ref.compat import Cascade
 
 SMALL = {"exciter_subcube_dim": 3, "T": 4, "history_depth": 2, "readout_epochs": 3}
@@ -173,10 +174,58 @@ def test_a_failed_fit_keeps_the_collected_set_and_the_weights():
     np.testing.assert_array_equal(weights(model), before)
 
 
-def test_the_originals_faint_defaults_still_train():
-    model = Cascade(6, readout_epochs=2, readout_conv_channels=2).fit(np.tile(X, 2), Y)
-    assert model.readout_best_epoch > 0
-    assert "weight_count: 81" in model.readout_arch_summary()
+def test_the_summary_counts_the_weights():
+    assert "weight_count: 81" in Cascade(6, readout_conv_channels=2).readout_arch_summary()
+
+
+@pytest.mark.parametrize("dim", [6, 8])
+@pytest.mark.parametrize("keywords", [{}, {"readout_task": "classification"}])
+def test_the_dead_features_of_the_originals_defaults_are_refused(dim, keywords):
+    model = Cascade(dim, readout_epochs=5, readout_num_outputs=3, **keywords)
+    before, fields = weights(model), np.tile(X, 1 << dim - 5)
+    with pytest.raises(
+        ValueError, match=r"learnt nothing.*exciter_input_scaling.*interstage_scale"
+    ):
+        model.fit(fields, Y if keywords else fields[:, :3])
+    np.testing.assert_array_equal(weights(model), before)
+    assert (model.num_collected, model.readout_best_epoch) == (0, 0)
+
+
+def test_faint_features_that_training_overcomes_are_kept_with_a_warning():
+    faint = {"readout_scale": 0.001, "readout_epochs": 150, "readout_lr_max": 0.1}
+    with pytest.warns(UserWarning, match="readout_scale") as caught:
+        model = Cascade(5, **CLASSES | faint).fit(X, Y)
+    assert model.accuracy_on_collected() > 0.8
+    assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize("keywords", [CLASSES, LIVELY])
+def test_the_originals_file_becomes_a_cascade(original, tmp_path, keywords):
+    theirs = original(5, **keywords).fit(X, Y)
+    theirs.save(tmp_path / "model.pkl")
+    with pytest.raises(ValueError, match=r"compat.Cascade.load\(path\).to_cascade\(\)"):
+        cascade_ref.Cascade.load(tmp_path / "model.pkl")
+    Cascade.load(tmp_path / "model.pkl").to_cascade().save(tmp_path / "model.npz")
+    ours = cascade_ref.Cascade.load(tmp_path / "model.npz")
+    outputs = np.array([theirs.predict(x) for x in X])
+    close(ours.readout.outputs(ours.transform(X)), outputs)
+    close(ours.predict(X), outputs.argmax(axis=1) if keywords is CLASSES else outputs)
+
+
+def test_a_converted_model_is_a_copy_that_goes_on_training():
+    model = Cascade(5, **CLASSES).fit(X, Y)
+    before, converted = weights(model), model.to_cascade()
+    np.testing.assert_array_equal(converted.readout.weights, before)
+    assert (converted.partial_fit(X, Y).readout.weights != before).any()
+    np.testing.assert_array_equal(weights(model), before)
+
+
+def test_an_untrained_model_converts_to_an_untrained_one():
+    model = Cascade(5, **CLASSES)
+    model.predict(X[0])
+    close(model.to_cascade().transform(X[0]), model.last_features())
+    with pytest.raises(cascade_ref.NotFittedError):
+        model.to_cascade().predict(X)
 
 
 def test_it_pickles():

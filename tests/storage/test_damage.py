@@ -141,9 +141,8 @@ def test_hcnw_files_and_sidecars(tmp_path, dialect):
 
 def test_the_originals_pickles(tmp_path):
     path = tmp_path / "model"
-    model = compat.Cascade(
-        5, exciter_subcube_dim=2, readout_epochs=1, readout_conv_channels=1, backend="numpy"
-    )
+    gains = {"exciter_input_scaling": 1, "reservoir_input_scaling": 1, "exciter_subcube_dim": 2}
+    model = compat.Cascade(5, **gains, readout_epochs=1, readout_conv_channels=1, backend="numpy")
     model.fit(X, X[:, 0]).save(path)
 
     def load():
