@@ -4,7 +4,7 @@ from . import presets
 from .cascade import Cascade
 from .config import CascadeConfig, ExciterConfig, ReadoutConfig, ReservoirConfig
 from .data.packing import pack_images
-from .errors import BackendUnavailableError, DivergenceError, NotFittedError
+from .errors import BackendUnavailableError, DivergenceError, ExtrapolationWarning, NotFittedError
 from .readout import Readout
 from .readout.cnn.training import Epoch
 from .spec.layers import Conv, Pool
@@ -20,6 +20,7 @@ __all__ = [
     "DivergenceError",
     "Epoch",
     "ExciterConfig",
+    "ExtrapolationWarning",
     "NotFittedError",
     "Pool",
     "Readout",

@@ -7,32 +7,30 @@ from typing import Any, Self
 
 import numpy as np
 
-from . import checks
+from . import checks, streaming
 from .auto import choice
-from .auto.preparation import prepare
 from .backends import Backend, BackendChoice, falls_back
 from .backends.blas import serial_blas
 from .config import CascadeConfig
 from .data.columns import ColumnCoder
 from .data.columns.coder import Overrides, checked_overrides
-from .data.intake import as_rows, as_targets
+from .data.images import Images
 from .data.rows import Progress, Rows
-from .data.table_intake import Labelled, as_table, coded_rows, fit_coder, unread_rows
 from .errors import NotFittedError
+from .fitting import Lesson, Recipe, later_lesson
 from .frozen.function import as_function
-from .frozen.probe import Probe, probe, require_lively
+from .frozen.probe import Probe, probe
 from .frozen.stages import FrozenStages
 from .pipeline import Pipeline, readout_for
 from .readout import Readout
 from .readout.cnn.training import Callback, Epoch
-from .readout.readout import require_trainable
 from .spec.arrays import Array, Namespace
-from .spec.head import Task
 from .spec.stages import FieldMap
-from .storage import model_file
+from .storage import backlog, model_file
 from .storage.archive import naming_damage, read_archive, write_archive
 from .storage.files import PathLike
 from .storage.model_file import Arrays, Header
+from .streaming import Backlog
 
 
 class Cascade:
@@ -64,6 +62,7 @@ class Cascade:
         self._automatic = config is None
         self._loaded = False  # if so, its task may have been a guess, which new targets overrule
         self._pipeline: Pipeline | None = None
+        self._backlog: Backlog | None = None
         if config is None:
             choice.fixed(self._settings)
         else:
@@ -141,59 +140,66 @@ class Cascade:
         X: Any,
         y: Any,
         *,
+        sample_weight: Any = None,
+        groups: Any = None,
         validation: tuple[Any, Any] | None = None,
         callback: Callback | None = None,
         progress: Progress | None = None,
     ) -> Self:
-        """Train afresh. `progress` follows the frozen stages, and `callback` the epochs."""
-        pipeline, rows, y = self._untrained(X, y)
-        if validation is not None:
-            validation = self._scored(pipeline, *validation)
-        features = replace(pipeline.features(rows), progress=progress)
-        pipeline.readout.fit(features, y, validation=validation, callback=callback)
-        self._pipeline = pipeline
+        """Train afresh. `progress` follows the frozen stages, and `callback` the epochs.
+
+        Rows with the same entry in `groups` are replicates, which validation never splits.
+        """
+        recipe = self._recipe()
+        lesson = recipe.lesson(X, y, (sample_weight, groups))
+        pipeline = recipe.fit(lesson, validation, callback, progress)
+        self._pipeline, self._backlog = pipeline, Backlog.of(recipe, lesson, streaming.FIT_ROWS)
         return self
 
     @falls_back
     @serial_blas()
     def partial_fit(
-        self, X: Any, y: Any, *, classes: Any = None, learning_rate: float | None = None
+        self,
+        X: Any,
+        y: Any,
+        *,
+        classes: Any = None,
+        learning_rate: float | None = None,
+        sample_weight: Any = None,
+        groups: Any = None,
     ) -> Self:
-        """Go on training: see `Readout.partial_fit`. The first call fixes config and scaling."""
-        pipeline = self._pipeline
-        if pipeline is None or pipeline.readout.trained is None:
-            pipeline, rows, y = self._untrained(X, y, classes, whole=False)
-            features = pipeline.features(rows)
-        else:
-            features, y = self._scored(pipeline, X, y)
-        pipeline.readout.partial_fit(features, y, classes=classes, learning_rate=learning_rate)
-        self._pipeline = pipeline
+        """Go on training. Ridge ends as one `fit` to all the rows would; a CNN makes one pass."""
+        data = X, y, (sample_weight, groups)
+        self._pipeline, self._backlog = streaming.partial_fit(
+            self._recipe(), self._pipeline, self._backlog, data, classes, learning_rate
+        )
         return self
 
     @falls_back
     @serial_blas()
     def fit_stages(self, X: Any) -> Self:
         """Get ready to `transform` a table that has no targets. Any training is forgotten."""
-        rows, coder = self._training_rows(X)
-        if rows.count == 0:
-            raise ValueError("X has no samples")
-        self._pipeline = self._prepared(rows, coder, None)
+        recipe = self._recipe()
+        images = Images.of(X) if recipe.config.input == "table" else None
+        lesson = Lesson(images.flat(X) if images else X, None, images=images)
+        self._pipeline, self._backlog = recipe.prepared(lesson)[0], None
         return self
 
     @falls_back
     def predict(self, X: Any, *, progress: Progress | None = None) -> Array:
         """Labels, or values shaped like the y that it was trained on."""
-        return self.readout.predict(self._features(X, progress))
+        return self.readout.predict(self._features(X, progress, watched=True))
 
     @falls_back
     def predict_proba(self, X: Any, *, progress: Progress | None = None) -> Array:
         """Each class's probability, in the order of `classes`."""
-        return self.readout.predict_proba(self._features(X, progress))
+        return self.readout.predict_proba(self._features(X, progress, watched=True))
 
     @falls_back
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy, or R² averaged over the outputs."""
-        return self.readout.score(*self._scored(self._built(), X, y))
+        lesson = later_lesson(self._built(), X, y, (sample_weight, None), self._choice.get())
+        return self.readout.score(self._feature_rows(lesson.X, None), lesson.y, lesson.weights)
 
     @falls_back
     @serial_blas()
@@ -215,7 +221,11 @@ class Cascade:
 
     def to_archive(self, resumable: bool = False) -> tuple[Header, Arrays]:
         """What `save` writes, for a file that holds a model among other things."""
-        return model_file.pack(self._built(), resumable)
+        header, arrays = model_file.pack(self._built(), resumable)
+        if resumable and self._backlog:
+            header["backlog"], rows = backlog.pack(self._backlog)
+            arrays |= rows
+        return header, arrays
 
     @classmethod
     def from_archive(
@@ -228,12 +238,17 @@ class Cascade:
         model = cls(backend=backend, threads=threads)
         model._pipeline = model_file.unpack(header, arrays, backend, threads)
         model._automatic, model._loaded = False, True
+        if "backlog" in header:
+            model._backlog = backlog.unpack(
+                header["backlog"], arrays, model._pipeline, model._choice
+            )
         return model
 
     def __getstate__(self) -> dict[str, Any]:
-        """Only host arrays, so that a pickle made on a GPU opens on a machine without one."""
+        """No training rows, and only host arrays, so that it opens on a machine with no GPU."""
+        is_cnn = self._pipeline is not None and self.readout.config.method == "cnn"
         return {
-            "model": self._pipeline and self.to_archive(resumable=True),
+            "model": self._pipeline and self.to_archive(resumable=is_cnn),
             "automatic": self._automatic,
             "settings": self._settings,
             "kinds": self._kinds,
@@ -246,15 +261,23 @@ class Cascade:
         self._automatic, self._settings = state["automatic"], state["settings"]
         # Release 0.1.0 had neither of these.
         self._kinds, self._loaded = state.get("kinds", {}), state.get("loaded", False)
-        self._choice, self._pipeline = (
-            BackendChoice.restored(state["backend"], state["threads"]),
-            None,
-        )
+        self._choice = BackendChoice.restored(state["backend"], state["threads"])
+        self._pipeline = self._backlog = None
         if state["model"]:
             header, arrays = state["model"]
-            self._pipeline = model_file.unpack(
-                header, arrays, self._choice.name, self._choice.threads
-            )
+            name, threads = self._choice.name, self._choice.threads
+            self._pipeline = model_file.unpack(header, arrays, name, threads)
+
+    def __copy__(self) -> Self:
+        """Unlike a pickle, a copy can go on training. Only its readout is ever changed."""
+        twin, pipeline = object.__new__(type(self)), self._pipeline
+        if pipeline:
+            pipeline = replace(pipeline, readout=copy.copy(pipeline.readout))
+        vars(twin).update(vars(self), _pipeline=pipeline)
+        return twin
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self.__copy__()
 
     def __repr__(self) -> str:
         if (c := self.config) is None:
@@ -270,87 +293,17 @@ class Cascade:
     def _rows(self, X: Any) -> Rows:
         return self._built().rows(X, self._choice.get())
 
-    def _features(self, X: Any, progress: Progress | None) -> Rows | np.ndarray:
+    def _features(
+        self, X: Any, progress: Progress | None, watched: bool = False
+    ) -> Rows | np.ndarray:
         features = None if progress else self._built().plain_features(X, self._choice.get())
-        return self._feature_rows(X, progress) if features is None else features
+        return self._feature_rows(X, progress, watched) if features is None else features
 
-    def _feature_rows(self, X: Any, progress: Progress | None) -> Rows:
-        features = self._built().features(self._rows(X))
+    def _feature_rows(self, X: Any, progress: Progress | None, watched: bool = False) -> Rows:
+        pipeline, rows = self._built(), self._rows(X)
+        features = pipeline.features(pipeline.watched(rows) if watched else rows)
         return replace(features, progress=progress) if progress else features
 
-    def _given_config(self) -> CascadeConfig:
-        """What is known before any data is seen."""
-        return choice.fixed(self._settings) if self._automatic else self.stages.config
-
-    def _scored(self, pipeline: Pipeline, X: Any, y: Any) -> tuple[Rows, Rows]:
-        """The features and targets of rows that a settled pipeline is to learn from or score."""
-        backend, readout = self._choice.get(), pipeline.readout
-        if pipeline.coder:
-            classes = readout.classes if readout.trained else None
-            labelled = Labelled.of(X, y, backend, readout.config.task, classes)
-            X, y = labelled.frame, labelled.y
-        rows = pipeline.rows(X, backend)
-        return pipeline.features(rows), as_targets(y, rows)
-
-    def _untrained(
-        self, X: Any, y: Any, classes: Any = None, whole: bool = True
-    ) -> tuple[Pipeline, Rows, Rows]:
-        """All but the readout's training, and the rows and targets for that."""
-        given, task = self._given_config(), None
-        if given.input == "table":
-            X = as_table(X, self._choice.get())
-            self._require_trainable(unread_rows(X, self._choice.get()), y)
-            named = classes is not None or given.readout.class_weights is not None
-            task = given.readout.task or ("classification" if named else None)
-            is_open = self._loaded and task == "classification" and not named
-            labelled = Labelled.of(X, y, self._choice.get(), None if is_open else task, classes)
-            X, y, task = labelled.frame, labelled.y, labelled.task or task
-        rows, coder = self._training_rows(X)
-        y = as_targets(y, rows)
-        pipeline = self._prepared(rows, coder, y, task, classes, whole)
-        require_lively(pipeline.stages, pipeline.fields(rows))
-        return pipeline, rows, y
-
-    def _require_trainable(self, rows: Rows, y: Any) -> None:
-        """Refuse a table that is too large before it, or even its targets, are read."""
-        config = self._given_config()
-        if self._automatic:
-            config = choice.planned(rows.count, rows.width, self._settings)
-        require_trainable(config.readout, rows, as_targets(y, rows), config.N)
-
-    def _training_rows(self, X: Any) -> tuple[Rows, ColumnCoder | None]:
-        backend = self._choice.get()
-        if self._given_config().input == "field":
-            if self._kinds:
-                raise ValueError("kinds are for tables, but this config takes fields of numbers")
-            return as_rows(X, backend), None
-        frame = replace(as_table(X, backend), training=True)
-        coder = fit_coder(frame, self._kinds, backend)
-        return coded_rows(coder, frame, backend), coder
-
-    def _prepared(
-        self,
-        rows: Rows,
-        coder: ColumnCoder | None,
-        y: Rows | None,
-        task: Task | None = None,
-        classes: Any = None,
-        whole: bool = True,
-    ) -> Pipeline:
-        given, settings = None if self._automatic else self.stages, self._settings
-        if task:
-            settings = _with_task(settings, task)
-        stages, encoder = prepare(given, settings, rows, y, classes, whole)
-        config = stages.config.replace(readout={"task": task}) if task else stages.config
-        readout = readout_for(config, self._choice.name, self._choice.threads)
-        return Pipeline(
-            stages, readout, encoder, coder.used_names if coder else rows.columns, coder
-        )
-
-
-def _with_task(settings: dict[str, Any], task: Task) -> dict[str, Any]:
-    readout = settings.get("readout", {})
-    is_plain = isinstance(readout, Mapping)
-    return settings | {
-        "readout": {**readout, "task": task} if is_plain else readout.replace(task=task)
-    }
+    def _recipe(self) -> Recipe:
+        stages = None if self._automatic else self.stages
+        return Recipe(stages, self._settings, self._kinds, self._choice, self._loaded)

@@ -1,4 +1,4 @@
-"""The errors that a caller may want to tell apart. Each is a ValueError, as all bad input is."""
+"""What a caller may want to tell apart. Each error is a ValueError, as all bad input is."""
 
 
 class NotFittedError(ValueError):
@@ -15,3 +15,7 @@ class BackendUnavailableError(ValueError):
 
 class KernelError(BackendUnavailableError):
     """A GPU kernel did not compile, or gave a wrong result on its trial."""
+
+
+class ExtrapolationWarning(UserWarning):
+    """Some rows lie far outside those of training."""

@@ -1,6 +1,8 @@
 """A model whose config is settled, and the one way through it: rows, fields, features."""
 
+import warnings
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -9,12 +11,14 @@ from .auto.encoder import TableEncoder
 from .backends import Backend
 from .config import CascadeConfig
 from .data.columns import ColumnCoder
+from .data.images import Images
 from .data.intake import as_fields, as_rows, plain_fields
 from .data.rows import Rows
 from .data.table_intake import as_table, coded_rows
-from .errors import NotFittedError
+from .errors import ExtrapolationWarning, NotFittedError
 from .frozen.stages import FrozenStages
 from .readout import Readout
+from .spec.arrays import Array
 
 
 @dataclass(frozen=True)
@@ -24,9 +28,14 @@ class Pipeline:
     encoder: TableEncoder | None = None
     columns: tuple[str, ...] | None = None  # the names that X had in training
     coder: ColumnCoder | None = None  # for a table
+    images: Images | None = None
 
     def rows(self, X: Any, backend: Backend) -> Rows:
         """X as finite numbers, in the columns of training."""
+        if isinstance(X, Rows):
+            return X
+        if self.images:
+            return self.images.rows(self.images.flat(X), backend)
         if self.coder is not None:
             return coded_rows(self.coder, as_table(X, backend), backend)
         if self.stages.config.input == "table":
@@ -49,6 +58,22 @@ class Pipeline:
         self.stages.calibrated(rows.backend)  # here, so that other processes all get the same one
         return self.fields(rows).map(self.stages.transform, self.stages.config.N)
 
+    def watched(self, rows: Rows) -> Rows:
+        """The same rows, which warn as they are read if any lies far outside those of training."""
+        if self.coder is None or self.encoder is None or self.encoder.seen is None:
+            return rows
+        return rows.map(partial(_warn_of_far_rows, self.encoder, self._column_names), rows.width)
+
+    def column_name(self, coded: int) -> str:
+        return self._column_names[coded]
+
+    @cached_property
+    def _column_names(self) -> list[str]:
+        """For messages: one for each of the encoder's columns."""
+        assert self.coder is not None
+        names = self.coder.names or range(len(self.coder.kinds))
+        return [f"column {names[coded.source]!r}" for coded in self.coder.coded]
+
     def plain_features(self, X: Any, backend: Backend) -> np.ndarray | None:
         """The features at once, if X is `plain_fields` and there are stages to make new ones."""
         config = self.stages.config
@@ -60,8 +85,25 @@ class Pipeline:
         return self.stages.transform(backend, fields).reshape(X.shape)
 
 
+def _warn_of_far_rows(encoder: TableEncoder, names: list[str], backend: Backend, x: Array) -> Array:
+    if far := [names[j] for j in np.flatnonzero(encoder.far_values(backend, x))]:
+        named = ", ".join(dict.fromkeys(far[:5]))
+        warnings.warn(
+            f"some rows lie far outside the range of training in {named}; "
+            "only straight-line effects are continued there",
+            ExtrapolationWarning,
+            stacklevel=1,
+        )
+    return x
+
+
 def readout_for(config: CascadeConfig, backend: str | Backend, threads: int | None) -> Readout:
     table = config.input == "table"
     return Readout(
-        config.readout, dim=config.dim, encode_targets=table, backend=backend, threads=threads
+        config.readout,
+        dim=config.dim,
+        encode_targets=table,
+        trend_columns=config.direct_vertices // 2,
+        backend=backend,
+        threads=threads,
     )

@@ -1,7 +1,9 @@
-"""Choosing a config from the data. docs/own-data.md describes the choices."""
+"""Choosing a config from the data. docs/own-data.md describes the choices.
 
-import functools
-import itertools
+The search sees only the settings that change what kind of model it is. The others are laid over its
+result, so that a sweep of one of them moves nothing else.
+"""
+
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,55 +11,74 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..backends import Backend, threads
-from ..config import MAX_DIM, MIN_DIM, CascadeConfig, ReadoutConfig
+from ..backends import Backend
+from ..config import MAX_DIM, MIN_DIM, CascadeConfig, ExciterConfig, ReadoutConfig
 from ..data.intake import as_rows
-from ..data.targets import TargetCoding, choose_coding
-from ..data.task import with_task
+from ..data.sampling import Sample
 from ..frozen.stages import FrozenStages
-from ..readout.ridge import solution as ridge
+from ..readout.ridge import solution
+from ..readout.ridge.spectrum import SLOW_SIZE
 from ..readout.ridge.statistics import KEPT_ROWS, Statistics
 from ..spec.layers import Conv
-from .encoder import TableEncoder, column_scale, standardise
-from .survey import SAMPLE_VALUES, Survey
+from .layout import Table
 
 Settings: TypeAlias = Mapping[str, Any]
 
+# Longer walks and orbits scored no better on the tuning tables, and take three times as long.
 BASE = CascadeConfig(
     dim=MAX_DIM,
     input="table",
-    T=6,
+    T=2,
+    exciter=ExciterConfig(subcube_dim=1),
     readout=ReadoutConfig(method="ridge"),
 )
-MARGIN = 0.003  # a difference in left-out error that is too small to act on
+STAGE_SETTINGS = ("T", "interstage_scale", "exciter", "reservoir", "ic_seed")
+WEIGHT_SCALING = 1.5  # over √dim: a transit then keeps a small field's size
+SPECTRAL_RADIUS = 0.9
+IMAGE_COMPONENTS = 48  # on handwritten digits, more let in noise and gain nothing
+
+SEARCH_ROWS, SEARCH_DIM = 2048, 9  # what a candidate is judged on
+FEW_ROWS = 600  # up to here the rows set the cost, so the search can afford one dim more
+FEW_COLUMNS = 6  # these can show detail that is very fine
+MARGIN = (
+    0.003  # a gain in left-out error, of the targets' variance, that is too small to be sure of
+)
+OUTER_SHARE = 0.2  # of the rows, held out to see whether a slight curve harms a trend
+
+LINEAR_DIM, CURVED_DIM, LARGE_DIM, LARGEST_DIM = 7, 11, 12, 13
+COPIES = 8  # of each column on a curved cube, and features for each pair of columns in a hard table
 HARD = 0.08  # a left-out error that leaves room for a larger cube to help
+INTRICATE = 0.85  # a curve under this share of the line's error goes on gaining from more features
+MANY_ROWS = 8000  # twice the features of the large cube
+ROWS_TO_WEIGH, SURE_ROWS = 100, 2000  # columns are weighted from here, and fully from there
+ROWS_PER_WEIGHT, UNSURE_RELEVANCE = 3, 0.7
+
+CNN_DIM, CNN_STEPS, CNN_EPOCHS, CNN_RATE = 9, 120_000, (15, 60), 0.003  # found on generated tables
+CNN_DECAY, MOST_CNN_DECAY = 2500, 10  # times the left-out error, over the rows
+BRIER_NOISE = 0.4  # a Brier score, as a squared error that asks for the same decay
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Gains:
     """How far from linear the stages are. Constants and biases give even terms, such as x · y."""
 
-    transit: float
-    interstage: float
-    bias: float
-    constants: float
-    radius: float
-    readout: float = 1.0
-    spectral_radius: float = 0.9
+    transit: float = 0
+    interstage: float = 1
+    bias: float = 0
+    constants: float = 0
+    radius: float = 0
+    ramps: float = 0
+    readout: float = 1
 
 
-BYPASS, ROUND_BYPASS = Gains(0, 0, 0, 0, 0), Gains(0, 0, 0, 0, 0.05)
-# Its orbit forgets the initial delay line, which would bend it.
-NEAR_LINEAR = Gains(0.003, 1, 0, 0, 0, readout=100, spectral_radius=0.3)
-LADDER = (
-    Gains(0.1, 2.5, 1.5, 0.1, 0.03),
-    Gains(0.1, 10, 2, 0.1, 0.03),
-    Gains(1, 2, 1.5, 0.4, 0.03),
-    Gains(3, 3, 1.5, 0.3, 0),
-    Gains(10, 3, 1.5, 0.3, 0),
-)
-MIDDLE = LADDER[1]
-CENTRED = Gains(0.1, 3, 0, 0, 0.03, readout=2)  # gradient descent needs features with no offset
+LINEAR, ROUND_LINEAR = Gains(), Gains(radius=0.05)
+GENTLE = Gains(transit=0.1, interstage=6, bias=2, constants=0.1, radius=0.03)
+MIDDLE = Gains(transit=0.5, interstage=4, bias=1.5, constants=0.2, radius=0.03)
+RAMPED = replace(MIDDLE, ramps=0.6, radius=0)
+SHARP = Gains(transit=2, interstage=3, bias=1.5, constants=0.3)
+SHARPEST = replace(SHARP, transit=8)
+CENTRED = Gains(transit=0.1, interstage=3, radius=0.03, readout=2)  # a CNN needs no offsets
+CNN_BIAS = 0.3
 
 
 def fixed(settings: Settings) -> CascadeConfig:
@@ -66,33 +87,26 @@ def fixed(settings: Settings) -> CascadeConfig:
 
 
 def planned(count: int, width: int, settings: Settings) -> CascadeConfig:
-    """A config of the size that a table of this shape is sure to need."""
+    """A config of the least size that a table of this shape can need."""
     if fixed(settings).input == "field":
         return BASE.replace(**{"dim": max(MIN_DIM, _bits(width)), **settings})
-    return _Table(count, width, settings).config(NEAR_LINEAR, 10)
+    return _Shape(count, width, fixed(settings), settings).settled(LINEAR, LINEAR_DIM)
 
 
 def choose(
-    survey: Survey, y: Any, classes: Any, settings: Settings, backend: Backend
+    table: Table, readout: ReadoutConfig | None, settings: Settings, backend: Backend
 ) -> CascadeConfig:
-    """The config that does best on the sample. What `settings` fixes stays as it is."""
-    table = _Table(survey.summary.count, max(1, int(survey.summary.varies.sum())), settings)
-    if y is None:
-        return unclamped(table.config(MIDDLE, 10), settings)
-    z = standardise(survey.x, survey.summary.mean, column_scale(survey.summary))
-    readout = with_task(fixed(settings).readout, y, classes, (z, survey.y))
-    _, coding = choose_coding(readout, y, classes, encode_targets=True)
-    gains, dim, error = _Search(table, survey, readout, coding, backend).best()
+    """The config that does best on the sample. With no `readout` there are no targets to go by."""
+    given = fixed(settings).replace(table={"components": table.components})
+    shape = _Shape(table.survey.summary.count, int(table.varies.sum()), given, settings)
+    if readout is None:
+        return shape.settled(LINEAR if given.stages == "bypass" else MIDDLE, SEARCH_DIM + 1, False)
+    search = _Search(shape, table, readout.replace(ridge_penalty=None), backend)
+    gains, dim, error = search.best()
     if readout.method == "cnn":
-        config = table.cnn_config(gains, error * (1 if readout.task == "regression" else 0.4))
-    else:
-        config = table.config(gains, dim)
-    return config.replace(readout={"task": readout.task})
-
-
-def unclamped(config: CascadeConfig, settings: Settings) -> CascadeConfig:
-    """For when the rows seen so far say little about the range of those to come."""
-    return config.replace(table={"clamp": fixed(settings).table.clamp})
+        noise = error if readout.task == "regression" else BRIER_NOISE * error
+        return shape.for_cnn(gains, noise).replace(readout={"task": readout.task})
+    return shape.settled(gains, dim).replace(readout={"task": readout.task})
 
 
 def _bits(size: float) -> int:
@@ -101,108 +115,158 @@ def _bits(size: float) -> int:
 
 
 @dataclass(frozen=True)
-class _Table:
+class _Shape:
     count: int
     width: int  # columns that vary
+    given: CascadeConfig
     settings: Settings
 
-    def config(self, gains: Gains, dim: int) -> CascadeConfig:
-        """These gains on a cube of `dim`, or larger if the columns need it, under the settings."""
-        bypass = fixed(self.settings).stages == "bypass" or not gains.transit
-        dim = self._dim(dim, bypass)
-        # Past the last training value, a curve can swing anywhere. A line is safe to follow.
-        table = {"constants": gains.constants, "radius": gains.radius, "clamp": gains in LADDER}
-        chosen = BASE.replace(dim=dim, table=table)
-        if bypass:
-            return chosen.replace(**{"stages": "bypass", **self.settings})
-        return chosen.replace(
+    def tried(self, gains: Gains, dim: int, for_ridge: bool = True) -> CascadeConfig:
+        """These gains on a cube of `dim`, before the settings."""
+        table = {"constants": gains.constants, "radius": gains.radius}
+        config = BASE.replace(dim=dim, table=table | {"components": self.given.table.components})
+        if not gains.transit:
+            return config.replace(stages="bypass")
+        if for_ridge:  # the curve is held to the range seen, and the direct columns go on past it
+            direct = self.width if 4 * self.width <= config.N else 0
+            curved = {"ramps": gains.ramps, "relevance": self.relevance, "direct": direct}
+            config = config.replace(table=curved | {"clamp": True})
+        weight_scaling = round(WEIGHT_SCALING / math.sqrt(dim), 2)
+        return config.replace(
+            stages=self.given.stages,
             interstage_scale=gains.interstage,
             readout_scale=gains.readout,
-            exciter={"input_scaling": gains.transit, "weight_scaling": round(1.5 / dim**0.5, 2)},
-            reservoir={"bias_scaling": gains.bias, "spectral_radius": gains.spectral_radius},
-        ).replace(**self.settings)
+            exciter={"input_scaling": gains.transit, "weight_scaling": weight_scaling},
+            reservoir={"bias_scaling": gains.bias, "spectral_radius": SPECTRAL_RADIUS},
+        )
 
-    def cnn_config(self, gains: Gains, noise: float) -> CascadeConfig:
+    def settled(self, gains: Gains, least_dim: int, for_ridge: bool = True) -> CascadeConfig:
+        dim = self.given.dim if "dim" in self.settings else self.dim_for(gains, least_dim)
+        return self.tried(gains, dim, for_ridge).replace(**self.settings)
+
+    def for_cnn(self, gains: Gains, noise: float) -> CascadeConfig:
         """A CNN in place of the ridge fit that won. The noisier the table, the more decay."""
         if gains.transit:
-            gains = replace(gains, bias=0.3) if gains.transit >= 1 else CENTRED
-        config = self.config(gains, 9)
+            gains = replace(gains, bias=CNN_BIAS) if gains.transit >= 1 else CENTRED
+        config = self.settled(gains, CNN_DIM, for_ridge=False)
         training = {
             "layers": (Conv(4, "relu"),),
-            "epochs": min(max(120_000 // self.count, 15), 60),
-            "lr_max": round(0.003 * min(1, (512 / config.N) ** 0.5), 5),
-            "weight_decay": float(f"{min(2500 * noise / self.count, 10):.1g}"),
+            "epochs": int(np.clip(CNN_STEPS // self.count, *CNN_EPOCHS)),
+            "lr_max": round(CNN_RATE * min(1, math.sqrt(2**CNN_DIM / config.N)), 5),
+            "weight_decay": float(f"{min(CNN_DECAY * noise / self.count, MOST_CNN_DECAY):.1g}"),
         }
         return config.replace(readout=training).replace(**self.settings)
 
-    def curved_dim(self, hard: bool) -> int:
-        """More rows can train more features. A hard table wants some for each pair of columns."""
-        wanted = _bits(8 * self.width**2 * max(1, self.count / 2000)) * hard
-        return max(10 + (self.count >= 2500), min(wanted, 13 if self.count <= KEPT_ROWS else 12))
+    @property
+    def relevance(self) -> float:
+        """Weights from few rows are part luck, which leaving rows out afterwards cannot see."""
+        if self.given.table.components or self.count < max(
+            ROWS_TO_WEIGH, ROWS_PER_WEIGHT * self.width
+        ):
+            return 0
+        return 1 if self.count >= SURE_ROWS else UNSURE_RELEVANCE
 
-    def _dim(self, least: int, bypass: bool) -> int:
-        given = fixed(self.settings)
-        if "dim" in self.settings:
-            return given.dim
-        if bypass:  # a vertex for each column, unless the ridge fit's N × N sums grow too large
-            dim = max(7, min(_bits(1.06 * self.width), MAX_DIM if self.count <= KEPT_ROWS else 13))
-        else:  # eight copies of each column
-            dim = max(least, min(_bits(8 * self.width), 13 if self.count <= 1024 else 12))
-        return min(max(dim, given.exciter.subcube_dim + 1), MAX_DIM)
+    def dim_for(self, gains: Gains, least: int) -> int:
+        """Room for the columns, as far as the ridge fit's N × N sums allow."""
+        few_rows = self.count <= KEPT_ROWS
+        if not gains.transit:
+            wanted = _bits(self.width / (1 - gains.radius))
+            dim = max(LINEAR_DIM, min(wanted, MAX_DIM if few_rows else LARGEST_DIM))
+        else:
+            most = LARGEST_DIM if self.count <= solution.FEW_ROWS else LARGE_DIM
+            dim = max(least, min(_bits(COPIES * self.width), most))
+        return min(max(dim, self.given.exciter.subcube_dim + 1), MAX_DIM)
+
+    def curved_dim(self, error: float, linear_error: float) -> int:
+        if not HARD < error < INTRICATE * linear_error:
+            return CURVED_DIM
+        if self.count <= solution.FEW_ROWS:  # the rows set the cost
+            return max(CURVED_DIM, min(_bits(COPIES * self.width**2), LARGEST_DIM))
+        return LARGE_DIM if self.count >= MANY_ROWS else CURVED_DIM
 
 
 @dataclass(frozen=True)
 class _Search:
-    table: _Table
-    survey: Survey
+    shape: _Shape
+    table: Table
     readout: ReadoutConfig
-    coding: TargetCoding
     backend: Backend
 
     def best(self) -> tuple[Gains, int, float]:
-        """The winning gains, the dim for them, and their left-out error."""
-        bypass = fixed(self.table.settings).stages == "bypass"
-        errors = self._errors([BYPASS, ROUND_BYPASS]) if bypass else self._climb()
+        """The winning gains, the least dim for them, and their left-out error."""
+        settings, bypass = self.shape.settings, self.shape.given.stages == "bypass"
+        errors = self._errors([LINEAR, ROUND_LINEAR]) if bypass else self._climb()
         mean = {gains: float(found.mean()) for gains, found in errors.items()}
-        linear = BYPASS
-        if not bypass and mean[NEAR_LINEAR] <= mean.get(BYPASS, math.inf) + MARGIN:
-            linear = NEAR_LINEAR
-        curves = [gains for gains in errors if gains not in (BYPASS, NEAR_LINEAR)]
-        curved = min(curves, key=mean.__getitem__, default=linear)
-        # A few rows' squared errors can favour a curve by luck. Brier scores are bounded.
-        sigmas = 1 if self.readout.task == "regression" else 0
-        if not ridge.clearly_lower(errors[curved], errors[linear], sigmas):
-            return linear, 10, mean[linear]
-        hard = HARD < mean[curved] < mean[linear] - MARGIN
-        return curved, self.table.curved_dim(hard), mean[curved]
+        curved = min((gains for gains in errors if gains != LINEAR), key=mean.__getitem__)
+        wanted = not bypass and any(_is_about_stages(*item) for item in settings.items())
+        if not (wanted or self._earns_its_place(curved, errors)):
+            return LINEAR, LINEAR_DIM, mean[LINEAR]
+        return curved, self.shape.curved_dim(mean[curved], mean[LINEAR]), mean[curved]
 
     def _climb(self) -> dict[Gains, np.ndarray]:
-        """Try the gentle gains, and go on up the ladder while the sharpest so far is winning."""
-        first = 4 if self.table.width <= 6 else 2  # few columns can show detail that is very fine
-        free = "stages" not in self.table.settings
-        errors = self._errors([NEAR_LINEAR, *LADDER[:first], *[BYPASS] * free])
-        for last, gains in itertools.pairwise(LADDER[first - 1 :]):
-            if min(errors, key=lambda gains: errors[gains].mean()) == last:
-                errors |= self._errors([gains])
+        """Try the gentle gains, and sharper ones while the sharpest so far is winning."""
+        first = [LINEAR, GENTLE, MIDDLE, SHARP if self.table.components else RAMPED]
+        if self.shape.width <= FEW_COLUMNS:
+            return self._errors([*first, SHARP, SHARPEST])
+        errors = self._errors(first)
+        if min(errors, key=lambda gains: errors[gains].mean()) == MIDDLE and SHARP not in errors:
+            errors |= self._errors([SHARP])
         return errors
 
-    def _errors(self, candidates: Sequence[Gains]) -> dict[Gains, np.ndarray]:
-        """The sampled rows' left-out errors under a ridge fit, for each that makes a new config."""
-        dim = 10 if self.table.count <= 600 else 9
-        configs: dict[CascadeConfig, Gains] = {}
-        for gains in candidates:
-            configs.setdefault(self.table.config(gains, dim), gains)
-        size = self.table.config(NEAR_LINEAR, dim).N
-        rows = slice(0, min(SAMPLE_VALUES // size, KEPT_ROWS if size <= 1024 else 2048))
-        host, y = Backend(), self.coding.matrix(self.survey.y[rows])
-        samples = [Statistics.of(host, self._features(config, rows), y, 0) for config in configs]
-        solve, slow = functools.partial(ridge.solve, host, self.readout), size > ridge.SLOW_SIZE
-        errors = threads.run(
-            lambda s: solve(s).errors, samples, self.backend.scheduler.threads, slow
-        )
-        return dict(zip(configs.values(), errors, strict=True))
+    def _earns_its_place(self, curved: Gains, errors: dict[Gains, np.ndarray]) -> bool:
+        if self.readout.task == "classification":  # Brier scores are bounded, so luck is too
+            return solution.clearly_lower(errors[curved], errors[LINEAR], sigmas=0)
+        if not solution.clearly_lower(errors[curved], errors[LINEAR]):
+            return False
+        if errors[LINEAR].mean() - errors[curved].mean() > MARGIN:
+            return True
+        return self._outer_error(curved) < self._outer_error(LINEAR)
 
-    def _features(self, config: CascadeConfig, rows: slice) -> np.ndarray:
-        sample = as_rows(self.survey.x[rows], self.backend)
-        fields = sample.map(TableEncoder.fit(self.survey, config).fields, config.N)
+    def _outer_error(self, gains: Gains) -> float:
+        """The error on the rows with the highest targets, of a model that has seen none of them."""
+        survey, y = self.table.survey, self.table.y
+        assert y is not None
+        order = np.argsort(y[:SEARCH_ROWS, 0], kind="stable")
+        cut = len(order) - math.ceil(OUTER_SHARE * len(order))
+        inner, outer = np.sort(order[:cut]), order[cut:]
+        table = replace(self.table, survey=survey.of_part(inner), y=y[inner])
+        config = self._config(gains)
+        sample = self._sample(table, config)
+        found = solution.solve(self.backend, self.readout, Statistics(sample))
+        features = self._features(table, config, survey.sample.x[outer])
+        return float(
+            np.square((features - found.mean) @ found.weights + found.level - y[outer]).mean()
+        )
+
+    def _errors(self, candidates: Sequence[Gains]) -> dict[Gains, np.ndarray]:
+        """The sampled rows' left-out errors under a ridge fit with each."""
+        samples = [self._sample(self.table, self._config(gains)) for gains in candidates]
+        scheduler = self.backend.scheduler
+        alone = replace(self.backend, scheduler=replace(scheduler, threads=1))
+        slow = max(min(sample.x.shape) for sample in samples) > SLOW_SIZE
+
+        def errors(sample: Sample) -> np.ndarray:
+            return solution.solve(alone, self.readout, Statistics(sample)).errors
+
+        return dict(zip(candidates, scheduler.map(errors, samples, slow), strict=True))
+
+    def _config(self, gains: Gains) -> CascadeConfig:
+        least = SEARCH_DIM + 1 if self.shape.count <= FEW_ROWS else SEARCH_DIM
+        roomy = max(least, min(_bits(4 * self.shape.width), LARGE_DIM))
+        return self.shape.tried(gains, roomy if gains.transit else self.shape.dim_for(gains, 0))
+
+    def _sample(self, table: Table, config: CascadeConfig) -> Sample:
+        assert table.y is not None
+        sample = replace(table.survey.sample, y=table.y).take(slice(0, SEARCH_ROWS))
+        return replace(sample, x=self._features(table, config, sample.x))
+
+    def _features(self, table: Table, config: CascadeConfig, x: np.ndarray) -> np.ndarray:
+        fields = as_rows(x, self.backend).map(table.encoder(config).fields, config.N)
         return fields.map(FrozenStages(config).transform, config.N).collect()
+
+
+def _is_about_stages(name: str, value: Any) -> bool:
+    """Whether a setting would be lost on a model with no stages. A seed alone asks for none."""
+    if isinstance(value, Mapping) and set(value) <= {"seed"}:
+        return False
+    return name == "stages" or name in STAGE_SETTINGS

@@ -1,98 +1,96 @@
-"""Turning a table of any width into fields: standardise the columns and tile them over the cube."""
+"""Turning the numbers of a table's row into a field."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..backends import Backend
-from ..backends.tuned.twister import stream
-from ..config import CascadeConfig
-from ..data.column_summary import ColumnSummary
 from ..spec.arrays import Array, array_namespace
-from ..spec.random import shuffle
-from ..spec.twister import MT64
-from .survey import Survey
 
 LIMIT = 1e6  # standard deviations; keeps a wild value finite in float32
-SPARSE_SPAN = 4  # a mostly zero column spans at most this many units
+FAR = 0.25  # a value is far outside a column's range if it is past it by this share of that range
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """z = (row − mean) · scale, and then along the `basis` if there is one."""
+
+    mean: np.ndarray  # (width,)
+    scale: np.ndarray  # (width,); 0 for a column that never varied
+    basis: np.ndarray | None = None  # (width, components)
+
+    def z(self, backend: Backend, rows: Array) -> Array:
+        place = backend.memory.asarray
+        with np.errstate(over="ignore"):
+            z = (place(rows, backend.xp.float64) - place(self.mean)) * place(self.scale)
+        z = _held(z, -LIMIT, LIMIT)
+        return z if self.basis is None else z @ place(self.basis)
 
 
 @dataclass(frozen=True)
 class TableEncoder:
     """field[v] = gain[v] · Σ_layer source[column[layer, v]]
 
-    The sources are z = (row − mean) · scale, held within `bounds`; then a constant 1; then the
-    row's radius, (√Σ z² − radius[0]) · radius[1]. There is one layer, unless the columns outnumber
-    the vertices.
+    Each source is less its `centre`, and times its `weight`. In order: z held within `bounds`;
+    a constant 1; the row's radius, (√Σ z² − radius[0]) · radius[1]; the ramps, each of which rises
+    from 0 to 1 over a part of one column's range; and how far z is past its bounds. There is one layer, unless the
+    sources outnumber the vertices.
     """
 
-    mean: np.ndarray  # (width,)
-    scale: np.ndarray  # (width,); 0 for a column that never varied
-    bounds: np.ndarray  # (2, width)
+    scaling: Scaling
+    bounds: np.ndarray  # (2, columns of z)
     radius: np.ndarray  # (2,)
+    ramp_columns: np.ndarray  # (ramps,)
+    ramps: np.ndarray  # (2, ramps): each one's start and slope
+    centre: np.ndarray  # (sources,)
+    weight: np.ndarray  # (sources,)
     column: np.ndarray  # (layers, N)
     gain: np.ndarray  # (N,)
-
-    @classmethod
-    def fit(cls, survey: Survey, config: CascadeConfig) -> "TableEncoder":
-        mean, scale = survey.summary.mean, column_scale(survey.summary)
-        seen = standardise(np.stack([survey.summary.low, survey.summary.high]), mean, scale)
-        bounds = seen if config.table.clamp else np.full_like(seen, LIMIT) * [[-1], [1]]
-        radii = _radii(standardise(survey.x, mean, scale))
-        spread = radii.std()
-        radius = np.array([radii.mean(), 1 / spread if spread > 1e-6 else 0.0])
-        return cls(mean, scale, bounds, radius, *_layout(config, scale))
+    seen: np.ndarray | None = None  # (2, width): each column's range in training
 
     @property
     def width(self) -> int:
-        return len(self.mean)
+        return len(self.scaling.mean)
+
+    def sources(self, backend: Backend, z: Array) -> Array:
+        """Before their centre and weight."""
+        xp, place, (middle, unit) = backend.xp, backend.memory.asarray, self.radius.tolist()
+        held = _held(z, *map(place, self.bounds))
+        radius = (radii(held) - middle) * unit
+        start, slope = map(place, self.ramps)
+        ramps = _held((xp.take(z, place(self.ramp_columns), axis=1) - start) * slope, 0.0, 1.0)
+        return xp.concat([held, xp.ones_like(radius), radius, ramps, z - held], axis=1)
 
     def fields(self, backend: Backend, rows: Array) -> Array:
-        xp, place, (centre, unit) = backend.xp, backend.memory.asarray, self.radius.tolist()
-        z = standardise(place(rows, xp.float64), *map(place, (self.mean, self.scale, *self.bounds)))
-        radius = (_radii(z) - centre) * unit
-        sources = xp.astype(xp.concat([z, xp.ones_like(radius), radius], axis=1), xp.float32)
-        fields = xp.take(sources, place(self.column.ravel()), axis=1)
-        if len(self.column) > 1:
-            fields = xp.sum(xp.reshape(fields, (-1, *self.column.shape)), axis=1)
-        fields *= place(self.gain)
-        return fields
+        xp, place = backend.xp, backend.memory.asarray
+        column, gain = place(self.column.ravel()), place(self.gain)
+
+        def encode(shard: Array) -> Array:
+            sources = self.sources(backend, self.scaling.z(backend, shard))
+            sources = xp.astype((sources - place(self.centre)) * place(self.weight), xp.float32)
+            fields = xp.take(sources, column, axis=1)
+            if len(self.column) > 1:
+                fields = xp.sum(xp.reshape(fields, (-1, *self.column.shape)), axis=1)
+            fields *= gain
+            return fields
+
+        shard_rows = backend.scheduler.network_rows(rows.shape[0], self.column.size)
+        return backend.map_rows(encode, rows, shard_rows)
+
+    def far_values(self, backend: Backend, rows: Array) -> Array:
+        """For each column, how many of the rows lie far outside its range in training."""
+        assert self.seen is not None
+        xp, place, (low, high) = backend.xp, backend.memory.asarray, self.seen
+        margin, x = FAR * (high - low), place(rows, backend.xp.float64)
+        far = (x < place(low - margin)) | (x > place(high + margin))
+        return backend.memory.to_host(xp.sum(xp.astype(far, xp.float32), axis=0))
 
 
-def column_scale(summary: ColumnSummary) -> np.ndarray:
-    """1 / deviation, but a rare flag is not blown up into a value that swamps its row."""
-    sparse = 2 * summary.zeros > summary.count
-    least = sparse * (summary.high - summary.low) / SPARSE_SPAN
-    return summary.varies / np.maximum(summary.deviation, least)
-
-
-def standardise(
-    x: Array, mean: Array, scale: Array, low: Array = -LIMIT, high: Array = LIMIT
-) -> Array:
-    xp = array_namespace(x)
-    with np.errstate(over="ignore"):
-        return xp.minimum(xp.maximum((x - mean) * scale, low), high)
-
-
-def _radii(z: Array) -> Array:
+def radii(z: Array) -> Array:
     xp = array_namespace(z)
     return xp.sqrt(xp.sum(z * z, axis=1, keepdims=True))
 
 
-def _layout(config: CascadeConfig, scale: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(column, gain): the sources that each vertex takes, shuffled by the exciter's seed."""
-    size, width = config.N, len(scale)
-    used = np.flatnonzero(scale) if scale.any() else np.arange(width)
-    counts = [int(size * share) for share in (config.table.constants, config.table.radius)]
-    extras = np.repeat([width, width + 1], counts)
-    room = size - len(extras)
-    layers = -(-len(used) // room)
-    tiles = np.resize(used, (layers, room))
-    # Every column gets the same power, though some have one more copy than others.
-    copies = np.bincount(tiles.ravel())[tiles].mean(axis=0)
-    gain = np.concatenate(
-        [np.sqrt(copies.mean() / copies / layers), np.full(len(extras), 1 / layers)]
-    )
-    column = np.concatenate([tiles, np.tile(extras, (layers, 1))], axis=1)
-    order = shuffle(stream(MT64, config.exciter.seed), MT64.bits, size)
-    return np.ascontiguousarray(column[:, order]), gain[order].astype(np.float32)
+def _held(values: Array, low: Array, high: Array) -> Array:
+    xp = array_namespace(values)
+    return xp.minimum(xp.maximum(values, low), high)

@@ -1,41 +1,63 @@
-"""One pass over a table: its columns' summary, and a random sample of its rows."""
+"""One pass over a table: a summary of its columns, and a random sample of its rows."""
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 
 from ..data.column_summary import ColumnSummary
+from ..data.replicates import without_copies
 from ..data.rows import Chunk, Rows
+from ..data.sampling import Sample, random_order
+from ..readout.ridge.statistics import KEPT_ROWS
 
-SAMPLE_ROWS, SAMPLE_VALUES = 4096, 1 << 24
-# The summary, and from each chunk its sampled rows' (numbers, x, y).
-Found: TypeAlias = tuple[ColumnSummary, list[tuple[np.ndarray, np.ndarray, np.ndarray]]]
+SAMPLE_VALUES = 1 << 24  # a very wide table gives fewer rows
+FEW_LABELS = 64  # numbers with no more values than this may be classes, so each is sampled
 
 
 @dataclass(frozen=True)
 class Survey:
-    summary: ColumnSummary  # of every row
-    x: np.ndarray
-    y: np.ndarray
+    summary: ColumnSummary  # of every row that has weight
+    sample: Sample  # in random order, so that its first rows are a sample too
 
     @classmethod
-    def of(cls, rows: Rows, y: Rows) -> "Survey":
-        """The sample is in random order, so its first rows are a sample too."""
-        size = min(rows.count, SAMPLE_ROWS, max(64, SAMPLE_VALUES // rows.width))
-        wanted = np.random.default_rng(0).choice(rows.count, size, replace=False)
-        summary, pieces = replace(rows, progress=None).fold(partial(_of_chunk, wanted), _merge, y)
-        numbers, x, targets = map(np.concatenate, zip(*pieces, strict=True))
-        order = np.searchsorted(numbers, wanted)
-        return cls(summary, x[order], targets[order])
+    def of(cls, rows: Rows, y: Rows, notes: Rows) -> "Survey":
+        size = min(KEPT_ROWS, max(64, SAMPLE_VALUES // rows.width))
+        rows = replace(rows, progress=None)
+        survey = rows.fold(partial(_of_chunk, size), partial(_merge, size), y, notes)
+        assert survey is not None
+        return survey
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the sample is the table."""
+        return len(self.sample) == self.summary.count
+
+    def of_part(self, index: np.ndarray) -> "Survey":
+        """That of a table which has only these rows of the sample."""
+        sample = self.sample.take(index)
+        return Survey(ColumnSummary.of("X", sample.x), sample)
+
+    def without_copies(self) -> "Survey":
+        """For a whole one. A repeated row is then exactly a row with more weight."""
+        sample = without_copies(self.sample)
+        return Survey(ColumnSummary.of("X", sample.x), _first(len(sample), sample))
 
 
-def _of_chunk(wanted: np.ndarray, chunk: Chunk) -> Found:
-    first, x, (y,) = chunk.first_row, chunk.backend.memory.to_host(chunk.values), chunk.beside
-    here = np.sort(wanted[(first <= wanted) & (wanted < first + len(x))])
-    return ColumnSummary.of("X", x), [(here, x[here - first], y[here - first])] if here.size else []
+def _of_chunk(size: int, chunk: Chunk) -> Survey | None:
+    sample = Sample.of_chunk(chunk, chunk.backend.memory.to_host(chunk.values), chunk.beside[0])
+    return Survey(ColumnSummary.of("X", sample.x), _first(size, sample)) if len(sample) else None
 
 
-def _merge(a: Found, b: Found) -> Found:
-    return a[0] + b[0], a[1] + b[1]
+def _merge(size: int, a: Survey | None, b: Survey | None) -> Survey | None:
+    if a is None or b is None:
+        return a or b
+    return Survey(a.summary + b.summary, _first(size, Sample.joined([a.sample, b.sample])))
+
+
+def _first(size: int, sample: Sample) -> Sample:
+    y = sample.y
+    labels = y.ravel().astype(str) if y.dtype.kind == "O" else y.ravel()
+    if len(labels) > len(y) or (labels.dtype.kind != "U" and len(np.unique(labels)) > FEW_LABELS):
+        return sample.take(random_order(sample.numbers, None)[:size])
+    return sample.take(random_order(sample.numbers, labels)[:size])

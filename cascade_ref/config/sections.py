@@ -52,6 +52,10 @@ class TableConfig(Settings):
     constants: float = setting(0.1, number, 0, 0.7)  # the share of vertices that hold 1
     radius: float = setting(0.03, number, 0, 0.2)  # and that hold the distance from the mean row
     clamp: bool = setting(False, flag)  # hold each column to its range in training
+    ramps: float = setting(0.0, number, 0, 1)  # the share of a column's power that its ramps get
+    relevance: float = setting(0.0, number, 0, 2)  # columns are weighted by this power of theirs
+    direct: int = setting(0, integer, 0, MAX_COUNT)  # columns that also go round the stages
+    components: int = setting(0, integer, 0, MAX_COUNT)  # principal ones, in place of the columns
 
 
 def _layer(name: str, layer: Any) -> Layer:
@@ -164,3 +168,8 @@ class CascadeConfig(Settings):
     def N(self) -> int:
         """The length of a field, 2^dim."""
         return 1 << self.dim
+
+    @property
+    def direct_vertices(self) -> int:
+        """How many of a field's last values go round the stages, and are features as they stand."""
+        return 2 * min(self.table.direct, self.N // 4) if self.input == "table" else 0

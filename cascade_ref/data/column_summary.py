@@ -1,6 +1,7 @@
 """Each column's mean and spread, gathered a chunk at a time."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ LARGEST = 1e140  # the squares of a great many such values still sum within floa
 class ColumnSummary:
     """Those of two sets of rows add up to those of both."""
 
-    count: int
+    count: Any  # the rows, or their total weight
     mean: np.ndarray
     squares: np.ndarray  # Σ (value − mean)²
     low: np.ndarray
@@ -19,7 +20,7 @@ class ColumnSummary:
     zeros: np.ndarray  # how many values are 0
 
     @classmethod
-    def of(cls, name: str, rows: np.ndarray) -> "ColumnSummary":
+    def of(cls, name: str, rows: np.ndarray, weights: np.ndarray | None = None) -> "ColumnSummary":
         values = np.array(rows, np.float64, order="C")
         low, high, zeros = values.min(axis=0), values.max(axis=0), (values == 0).sum(axis=0)
         if (size := np.maximum(-low, high)).max() > LARGEST:
@@ -28,10 +29,19 @@ class ColumnSummary:
                 f"the limit is {LARGEST:g}"
             )
         values -= low  # so that a constant column's mean is exact
-        shift = values.mean(axis=0)
+        shift = np.average(values, axis=0, weights=weights)
         values -= shift
+        if weights is not None:
+            values *= np.sqrt(weights)[:, None]
         squares = np.einsum("ij,ij->j", values, values)
-        return cls(len(values), low + shift, squares, low, high, zeros)
+        return cls(
+            len(values) if weights is None else weights.sum(),
+            low + shift,
+            squares,
+            low,
+            high,
+            zeros,
+        )
 
     def __add__(self, other: "ColumnSummary") -> "ColumnSummary":
         count, gap = self.count + other.count, other.mean - self.mean

@@ -1,13 +1,14 @@
 """The frozen stages as a pure function on any array library, through the literal spec."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from ..backends import Backend
 from ..spec.arrays import Array, Namespace, array_namespace
 from ..spec.reservoir import orbit_states
 from ..spec.stages import FieldMap, Stages, features
-from .stages import FrozenStages
+from .stages import FrozenStages, around, without_direct
 
 
 def as_function(
@@ -40,7 +41,9 @@ def as_function(
             )
         if not xp.isdtype(fields.dtype, (xp.float32, xp.float64)):
             fields = xp.astype(fields, xp.float32)
-        return _every_pass(stages, fields) if every_pass else features(stages, fields)
+        if every_pass:
+            return _every_pass(stages, without_direct(fields, config))
+        return around(partial(features, stages), config)(fields)
 
     return function
 

@@ -12,7 +12,7 @@ from ..backends import Backend, Kernels
 from ..backends.tuned.reservoir import GROUP_PASSES
 from ..config import CascadeConfig
 from ..spec import exciter, reservoir
-from ..spec.arrays import Array, to_float32
+from ..spec.arrays import Array, array_namespace, to_float32
 from ..spec.calibration import calibrate
 from ..spec.stages import ORDERS, FieldMap
 
@@ -81,13 +81,14 @@ class FrozenStages:
 
         count, size = fields.shape
         rows = backend.scheduler.stage_rows(count, size, self._footprint, self.work)
-        return backend.map_rows(through, fields, rows, self.work, size)
+        return backend.map_rows(around(through, self.config), fields, rows, self.work, size)
 
     def trace(self, backend: Backend, fields: Array) -> Iterator[tuple[str, Array]]:
         """The name and output of each step in turn."""
+        inner = without_direct(fields, self.config)
         for name, step in zip(self.steps, self._built(backend), strict=True):
-            fields = step(fields)
-            yield name, fields
+            inner = step(inner)
+            yield name, inner
 
     @cached_property
     def work(self) -> int:
@@ -123,6 +124,26 @@ class FrozenStages:
         c = self.config
         gain = to_float32(c.interstage_scale if name == "interstage" else c.readout_scale)
         return (lambda fields: fields) if gain == 1 else (lambda fields: fields * gain)
+
+
+def around(stages: FieldMap, config: CascadeConfig) -> FieldMap:
+    """The stages see zeros at a table's direct vertices, whose values go round them."""
+    if not config.direct_vertices:
+        return stages
+    first = config.N - config.direct_vertices
+
+    def with_direct(fields: Array) -> Array:
+        features = stages(without_direct(fields, config))
+        return array_namespace(fields).concat([features[..., :first], fields[..., first:]], axis=-1)
+
+    return with_direct
+
+
+def without_direct(fields: Array, config: CascadeConfig) -> Array:
+    if not config.direct_vertices:
+        return fields
+    xp, first = array_namespace(fields), config.N - config.direct_vertices
+    return xp.concat([fields[..., :first], xp.zeros_like(fields[..., first:])], axis=-1)
 
 
 @lru_cache(maxsize=1)  # calibration's are used again for the reservoir

@@ -1,5 +1,6 @@
 """The trained stage, usable on its own: a hypercube CNN, or a ridge fit in the same form."""
 
+import copy
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Self
@@ -12,7 +13,9 @@ from ..backends.blas import serial_blas
 from ..config import ReadoutConfig
 from ..data.arrays import numeric_array
 from ..data.intake import as_fields, as_rows, as_targets, plain_fields
+from ..data.replicates import with_replicates
 from ..data.rows import Decode, Rows
+from ..data.sampling import row_groups, row_notes, row_weights
 from ..data.targets import Labels, TargetCoding, Values, choose_coding
 from ..data.task import with_task
 from ..errors import NotFittedError
@@ -23,10 +26,11 @@ from . import scoring
 from .cnn import training
 from .cnn.network import Network
 from .cnn.training import Callback, Epoch, Examples
-from .ridge import solution, statistics
+from .ridge import solution, statistics, trend
 from .ridge.statistics import Statistics
 
 MIN_DIM, MAX_DIM = 3, 24
+MOST_REPEATS = 8  # of the average sample in an epoch; lighter ones are then thinned out
 
 
 @dataclass
@@ -40,13 +44,23 @@ class Trained:
     statistics: Statistics | None = None
     ridge_penalty: float | None = None
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds no training rows."""
+        return vars(self) | {"statistics": None}
+
+    def __deepcopy__(self, memo: Any) -> "Trained":
+        return replace(self, network=copy.deepcopy(self.network), history=list(self.history))
+
 
 class Readout:
     """Maps rows of up to input_channels · 2^dim values to classes or values.
 
     Shorter rows are padded with zeros. With `encode_targets`, labels may be any numbers and
     regression targets are standardised; without it they reach the network as they are.
+    `trend_columns` is for a table's direct vertices: see `trend.continued`.
     """
+
+    trend_columns = 0  # release 0.1.0's pickles have none
 
     def __init__(
         self,
@@ -55,6 +69,7 @@ class Readout:
         dim: int,
         input_channels: int = 1,
         encode_targets: bool = False,
+        trend_columns: int = 0,
         backend: str | Backend = "auto",
         threads: int | None = None,
     ) -> None:
@@ -64,6 +79,7 @@ class Readout:
         self.dim = checks.integer("dim", dim, MIN_DIM, MAX_DIM)
         self.input_channels = checks.integer("input_channels", input_channels, 1, 65536)
         self.encode_targets = encode_targets
+        self.trend_columns = trend_columns
         self._config.check_fits(self.dim)
         self._choice = BackendChoice(backend, threads)
         self.trained: Trained | None = None
@@ -129,6 +145,8 @@ class Readout:
         X: Any,
         y: Any,
         *,
+        sample_weight: Any = None,
+        groups: Any = None,
         validation: tuple[Any, Any] | None = None,
         callback: Callback | None = None,
         resume: bool = False,
@@ -136,17 +154,19 @@ class Readout:
         """Train afresh, or if `resume` from the present weights and optimiser state.
 
         After each epoch of a CNN, `validation` (X, y) is scored in place of the training set or
-        the holdout, and `callback` gets the Epoch.
+        the holdout, and `callback` gets the Epoch. Ridge leaves out each of the `groups` whole.
         """
         old = self.trained if resume else None
         rows, y, config, coding = self._prepare(old, X, y, None)
+        weights = row_weights(sample_weight, rows)
         if config.method == "ridge":
-            self.trained = self._fit_ridge(old, rows, config, coding, y)
+            notes = row_notes(rows.count, weights, row_groups(groups, rows))
+            self.trained = self._fit_ridge(old, rows, config, coding, y, notes)
             return self
         backend, network, scored = self.backend, self._start(old, config), None
         if validation is not None:
             scored = self._examples(validation[0], validation[1], coding)
-        examples = self._examples(rows, y, coding)
+        examples = _repeated(self._examples(rows, y, coding), weights)
         history = training.train(backend, config, network, examples, scored, callback)
         self.trained = Trained(config, coding, network, history)
         return self
@@ -154,7 +174,14 @@ class Readout:
     @falls_back
     @serial_blas()
     def partial_fit(
-        self, X: Any, y: Any, *, classes: Any = None, learning_rate: float | None = None
+        self,
+        X: Any,
+        y: Any,
+        *,
+        classes: Any = None,
+        learning_rate: float | None = None,
+        sample_weight: Any = None,
+        groups: Any = None,
     ) -> Self:
         """Go on training. A CNN makes one pass over X in order; ridge adds X to all it has seen.
 
@@ -162,12 +189,17 @@ class Readout:
         """
         old = self.trained
         rows, y, config, coding = self._prepare(old, X, y, classes)
+        weights = row_weights(sample_weight, rows)
         if config.method == "ridge":
-            self.trained = self._fit_ridge(old, rows, config, coding, y)
+            notes = row_notes(rows.count, weights, row_groups(groups, rows))
+            self.trained = self._fit_ridge(old, rows, config, coding, y, notes)
             return self
         rate = config.lr_max if learning_rate is None else learning_rate
         rate = checks.number("learning_rate", rate, 0, above=True)
-        network, examples = self._start(old, config), self._examples(rows, y, coding)
+        network, examples = (
+            self._start(old, config),
+            _repeated(self._examples(rows, y, coding), weights),
+        )
         training.train_once(self.backend, config, network, examples, rate)
         self.trained = Trained(config, coding, network)
         return self
@@ -192,10 +224,14 @@ class Readout:
         return self._collected(X, _probabilities)
 
     @falls_back
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy, or R² averaged over the outputs."""
         coding, rows = self._fitted().coding, self._rows(X)
-        return scoring.score(coding, self._outputs(rows), as_targets(y, rows))
+        y, notes = (
+            as_targets(y, rows),
+            row_notes(rows.count, row_weights(sample_weight, rows), None),
+        )
+        return scoring.score(coding, self._outputs(rows), y, notes)
 
     def architecture_for(self, config: ReadoutConfig) -> Architecture:
         """A ridge fit is a head behind an identity kernel, which makes it an ordinary CNN."""
@@ -246,16 +282,29 @@ class Readout:
         return network.copy_for_training(self.backend.memory, config)
 
     def _fit_ridge(
-        self, old: Trained | None, rows: Rows, config: ReadoutConfig, coding: TargetCoding, y: Any
+        self,
+        old: Trained | None,
+        rows: Rows,
+        config: ReadoutConfig,
+        coding: TargetCoding,
+        y: Rows,
+        notes: Rows,
     ) -> Trained:
         if old and old.statistics is None:
             raise ValueError(
-                "this ridge model was saved without its training sums, so it cannot go on "
-                "training: fit it again, and save it with resumable=True"
+                "this ridge model was saved or pickled without its training rows, so it cannot go "
+                "on training: fit it again, and use save(path, resumable=True)"
             )
         before = old.statistics if old else None
-        gathered = statistics.gather(rows, y, coding, before)
-        solved = solution.solve(self.backend, config, gathered)
+        rough = self.encode_targets and rows.width >= solution.ROUGH_WIDTH
+        judged = gathered = statistics.gather(rows, y, notes, coding, before, rough)
+        if not self.encode_targets:  # a table's copies have been sought among its columns
+            assert config.task is not None
+            kept = with_replicates(gathered.kept, gathered.kept.x, config.task)
+            judged = replace(gathered, kept=kept)
+        solved = solution.solve(self.backend, config, judged, rough)
+        if self.trend_columns:
+            solved = trend.continued(self.backend, solved, judged.kept, self.trend_columns)
         network = solved.network(self.architecture_for(config))
         return Trained(config, coding, network, [], gathered, solved.penalty)
 
@@ -294,6 +343,15 @@ def require_trainable(config: ReadoutConfig, rows: Rows, y: Rows, width: int) ->
     else:
         what = f"keeping {rows.count:,} samples for CNN training"
         checks.require_memory(4 * rows.count * width, what)
+
+
+def _repeated(examples: Examples, weights: np.ndarray | None) -> Examples:
+    """A CNN sees each sample as often as its weight asks."""
+    if weights is None:
+        return examples
+    once = max(weights[weights > 0].min(), weights.mean() / MOST_REPEATS)
+    counts = np.diff(np.round(np.cumsum(weights / once)), prepend=0).astype(np.intp)
+    return examples.subset(np.repeat(np.arange(len(weights)), counts))
 
 
 def _padded(size: int, backend: Backend, fields: Array) -> Array:

@@ -10,28 +10,33 @@ from ..data.column_summary import ColumnSummary
 from ..data.rows import Chunk, Rows
 from ..data.targets import Labels, TargetCoding, Values
 
-Errors: TypeAlias = tuple[np.ndarray, ColumnSummary]  # squared errors, and the targets' summary
+# Squared errors, and the targets' summary: none, if the chunk's rows all weigh nothing.
+Errors: TypeAlias = tuple[np.ndarray, ColumnSummary | None]
 
 
-def score(coding: TargetCoding, outputs: Rows, y: Rows) -> float:
+def score(coding: TargetCoding, outputs: Rows, y: Rows, notes: Rows) -> float:
     """Accuracy, or the mean over the outputs of R². An output that never varies counts 0."""
     if isinstance(coding, Labels):
-        return outputs.fold(partial(_right, coding), operator.add, y) / y.count
-    error, summary = outputs.fold(partial(_errors, coding), _add_errors, y)
+        right, total = outputs.fold(partial(_right, coding), operator.add, y, notes)
+        return float(right / total)
+    error, summary = outputs.fold(partial(_errors, coding), _add_errors, y, notes)
+    assert summary is not None
     varies = summary.squares >= 1e-12
     return float((1 - error[varies] / summary.squares[varies]).sum() / coding.outputs)
 
 
-def _right(coding: Labels, chunk: Chunk) -> int:
-    found = chunk.backend.memory.to_host(chunk.values).argmax(axis=1)
-    return int((found == coding.positions(chunk.beside[0], chunk.first_row)).sum())
+def _right(coding: Labels, chunk: Chunk) -> np.ndarray:
+    (y, notes), outputs = chunk.beside, chunk.backend.memory.to_host(chunk.values)
+    right = outputs.argmax(axis=1) == coding.positions(y, chunk.first_row)
+    return np.array([notes[right, 0].sum(), notes[:, 0].sum()])
 
 
 def _errors(coding: Values, chunk: Chunk) -> Errors:
-    targets = coding.encode(chunk.beside[0], chunk.first_row)
+    targets, weights = coding.encode(chunk.beside[0], chunk.first_row), chunk.beside[1][:, 0]
     misses = targets - chunk.backend.memory.to_host(chunk.values)
-    return np.square(misses, dtype=np.float64).sum(axis=0), ColumnSummary.of("y", targets)
+    summary = ColumnSummary.of("y", targets, weights) if weights.any() else None
+    return np.ascontiguousarray(weights) @ np.square(misses, dtype=np.float64), summary
 
 
 def _add_errors(a: Errors, b: Errors) -> Errors:
-    return a[0] + b[0], a[1] + b[1]
+    return a[0] + b[0], a[1] + b[1] if a[1] and b[1] else a[1] or b[1]

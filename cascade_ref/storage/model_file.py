@@ -4,18 +4,20 @@ docs/files.md describes the format.
 """
 
 from collections.abc import Mapping
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from .. import checks
-from ..auto.encoder import TableEncoder
+from ..auto.encoder import Scaling, TableEncoder
 from ..backends import Backend
 from ..config import CascadeConfig
 from ..data.columns import ColumnCoder
 from ..data.columns.kinds import Number
 from ..data.columns.stored import coder_from_json, coder_to_json
+from ..data.images import Images
+from ..data.sampling import Sample
 from ..data.targets import Labels, TargetCoding, Values
 from ..frozen.stages import Calibration, FrozenStages
 from ..pipeline import Pipeline, readout_for
@@ -42,12 +44,9 @@ def pack(pipeline: Pipeline, resumable: bool) -> tuple[Header, Arrays]:
         "calibration": calibration and asdict(calibration),
         "columns": pipeline.columns and list(pipeline.columns),
         "coder": pipeline.coder and coder_to_json(pipeline.coder),
+        "images": pipeline.images and list(pipeline.images.shape),
     }
-    arrays = (
-        {f"table.{name}": a for name, a in vars(pipeline.encoder).items()}
-        if pipeline.encoder
-        else {}
-    )
+    arrays = _encoder_arrays(pipeline.encoder) if pipeline.encoder else {}
     header["readout"], readout_arrays = pack_readout(pipeline.readout, resumable)
     return header, arrays | readout_arrays
 
@@ -61,20 +60,30 @@ def unpack(header: Header, arrays: Arrays, backend: str | Backend, threads: int 
     )
     readout = readout_for(config, backend, threads)
     readout.trained = unpack_readout(readout, header["readout"], arrays)
-    encoder = _encoder(config, arrays) if "table.mean" in arrays else None
+    encoder = _encoder(config, arrays, header["version"]) if "table.mean" in arrays else None
     if readout.trained and (encoder is None) != (config.input == "field"):
         raise ValueError("its table scaling does not match its config")
     columns = None if header["columns"] is None else tuple(header["columns"])
-    coder = _coder(header, encoder, columns) if encoder else None
+    images = _images(header["images"], encoder) if header.get("images") else None
+    coder = _coder(header, encoder, columns) if encoder and not images else None
     width = len(coder.used) if coder else config.N
     if columns is not None and (len(columns) != width or any(type(c) is not str for c in columns)):
         checks.refuse("its columns", f"{width} names", columns)
-    return Pipeline(FrozenStages(config, calibration or None), readout, encoder, columns, coder)
+    return Pipeline(
+        FrozenStages(config, calibration or None), readout, encoder, columns, coder, images
+    )
+
+
+def _images(shape: Any, encoder: TableEncoder | None) -> Images:
+    images = Images(tuple(checks.integer("an image's side", side, 1, 2**20) for side in shape))
+    if encoder is None or len(shape) not in (2, 3) or images.width != encoder.width:
+        raise ValueError("its image shape does not match its table scaling")
+    return images
 
 
 def _coder(header: Header, encoder: TableEncoder, columns: tuple[str, ...] | None) -> ColumnCoder:
     if header["version"] == 1:  # its columns were all numbers, with no gaps
-        return ColumnCoder(tuple(map(Number, encoder.mean.tolist())), columns)
+        return ColumnCoder(tuple(map(Number, encoder.scaling.mean.tolist())), columns)
     coder = coder_from_json(header["coder"])
     if coder.width != encoder.width:
         raise ValueError("its column coder does not match its table scaling")
@@ -96,7 +105,8 @@ def pack_readout(readout: Readout, resumable: bool) -> tuple[Header | None, Arra
     arrays = {"weights": readout.weights}
     arrays |= {f"targets.{k}": a for k, a in vars(coding).items() if isinstance(a, np.ndarray)}
     if resumable and (statistics := trained.statistics):
-        arrays |= {f"ridge.{k}": a for k, a in vars(statistics).items() if k != "sums"}
+        arrays |= {f"ridge.{k}": a for k, a in vars(statistics.kept).items()}
+        header["rows"] = statistics.seen
         if statistics.sums:
             arrays |= {f"sums.{k}": np.asarray(a) for k, a in vars(statistics.sums).items()}
     if resumable and trained.network.moments:
@@ -127,7 +137,7 @@ def unpack_readout(readout: Readout, header: Header | None, arrays: Arrays) -> T
         _coding(header, arrays),
         network,
         [_epoch(epoch) for epoch in header["history"]],
-        _statistics(arrays, network) if "ridge.x" in arrays else None,
+        _statistics(header, arrays, network) if "ridge.x" in arrays else None,
         None if penalty is None else float(penalty),
     )
 
@@ -153,30 +163,62 @@ def _coding(header: Header, arrays: Arrays) -> TargetCoding:
     return Values(shape[0], flat, offset, scale)
 
 
-def _encoder(config: CascadeConfig, arrays: Arrays) -> TableEncoder:
-    width = arrays["table.mean"].size
-    mean, scale = (stored(arrays, f"table.{name}", "f", (width,)) for name in ("mean", "scale"))
-    column = stored(arrays, "table.column", "i", (len(arrays["table.column"]), config.N))
-    if column.min() < 0 or column.max() > width + 1:
-        raise ValueError("its table layout is out of range")
-    radius = stored(arrays, "table.radius", "f", (2,))
-    bounds = stored(arrays, "table.bounds", "f", (2, width))
-    gain = stored(arrays, "table.gain", "f", (config.N,)).astype(np.float32)
-    return TableEncoder(mean, scale, bounds, radius, column, gain)
+def _encoder_arrays(encoder: TableEncoder) -> Arrays:
+    named = vars(encoder.scaling) | vars(encoder)
+    return {f"table.{name}": a for name, a in named.items() if isinstance(a, np.ndarray)}
 
 
-def _statistics(arrays: Arrays, network: Network) -> Statistics:
-    a, kept = network.architecture, arrays["ridge.numbers"].size
+def _encoder(config: CascadeConfig, arrays: Arrays, version: int) -> TableEncoder:
+    def table(name: str, *shape: int, kind: str = "f") -> np.ndarray:
+        return stored(arrays, f"table.{name}", kind, shape)
+
+    width = columns = arrays["table.mean"].size
+    scaling = Scaling(table("mean", width), table("scale", width))
+    if "table.basis" in arrays:
+        columns = arrays["table.basis"].shape[-1]
+        scaling = replace(scaling, basis=table("basis", width, columns))
+    if version == 1:  # it had no ramps, and took each source as it was
+        arrays = arrays | {
+            "table.ramp_columns": np.zeros(0, np.int64),
+            "table.ramps": np.zeros((2, 0)),
+            "table.centre": np.zeros(2 * width + 2),
+            "table.weight": np.ones(2 * width + 2),
+        }
+    ramps = arrays["table.ramp_columns"].size
+    sources = 2 * columns + 2 + ramps
+    encoder = TableEncoder(
+        scaling=scaling,
+        bounds=table("bounds", 2, columns),
+        radius=table("radius", 2),
+        ramp_columns=table("ramp_columns", ramps, kind="i"),
+        ramps=table("ramps", 2, ramps),
+        centre=table("centre", sources),
+        weight=table("weight", sources),
+        column=table("column", len(arrays["table.column"]), config.N, kind="i"),
+        gain=table("gain", config.N).astype(np.float32),
+        seen=table("seen", 2, width) if "table.seen" in arrays else None,
+    )
+    for index, size in ((encoder.column, sources), (encoder.ramp_columns, columns)):
+        if ((index < 0) | (index >= size)).any() or not encoder.column.size:
+            raise ValueError("its table layout is out of range")
+    return encoder
+
+
+def _statistics(header: Header, arrays: Arrays, network: Network) -> Statistics:
+    a, count = network.architecture, arrays["ridge.numbers"].size
     width, outputs = a.input_channels << a.dim, a.outputs
+    x, y = (
+        stored(arrays, f"ridge.{k}", "f", (count, n)) for k, n in (("x", width), ("y", outputs))
+    )
+    kept = replace(Sample.of(x, y), numbers=stored(arrays, "ridge.numbers", "i", (count,)))
+    if "ridge.weights" in arrays:  # version 1 had neither of these
+        weights = stored(arrays, "ridge.weights", "f", (count,))
+        kept = replace(kept, weights=weights, groups=stored(arrays, "ridge.groups", "i", (count,)))
     sums = None
     if "sums.count" in arrays:
         shapes = {"mean_x": (width,), "mean_y": (outputs,), "xx": (width, width)}
         shapes["xy"] = (width, outputs)
-        count = checks.integer("its row count", arrays["sums.count"].item(), kept, 2**62)
-        sums = Sums(count, *(stored(arrays, f"sums.{k}", "f", s) for k, s in shapes.items()))
-    return Statistics(
-        stored(arrays, "ridge.numbers", "i", (kept,)),
-        stored(arrays, "ridge.x", "f", (kept, width)),
-        stored(arrays, "ridge.y", "f", (kept, outputs)),
-        sums,
-    )
+        total = checks.number("its total weight", arrays["sums.count"].item(), 0, above=True)
+        sums = Sums(total, *(stored(arrays, f"sums.{k}", "f", s) for k, s in shapes.items()))
+    seen = header.get("rows", int(sums.count) if sums else count)
+    return Statistics(kept, sums, checks.integer("its row count", seen, count, 2**62))

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cascade_ref import Cascade, CascadeConfig
+from cascade_ref import Cascade, CascadeConfig, ExtrapolationWarning
 
 
 @pytest.mark.parametrize("method", ["ridge", "cnn"])
@@ -102,14 +102,15 @@ def test_the_first_batch_may_lack_a_class(curved):
     first = labels != "mid"
     model = Cascade().partial_fit(X[first], labels[first], classes=["low", "mid", "high"])
     assert "mid" not in model.predict(X)
-    assert not model.config.table.clamp
     assert model.partial_fit(X[~first], labels[~first]).score(X[~first], labels[~first]) > 0.5
 
 
 def test_a_line_is_followed_past_the_training_range_and_a_curve_is_not():
     X = np.linspace(-1, 1, 80)[:, None]
-    assert Cascade().fit(X, 3 * X[:, 0]).predict([[5.0]]) == pytest.approx(15, rel=0.01)
-    assert Cascade().fit(X, np.sin(9 * X[:, 0])).predict([[5.0]]) == pytest.approx(np.sin(9), 0.05)
+    for curve in (0 * X[:, 0], np.cos(9 * X[:, 0])):
+        with pytest.warns(ExtrapolationWarning, match="column 0"):
+            found = Cascade().fit(X, 3 * X[:, 0] + curve).predict([[5.0]])
+        assert found == pytest.approx(15 + curve[-1], rel=0.01)
 
 
 @pytest.mark.parametrize(

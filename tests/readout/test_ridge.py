@@ -4,6 +4,7 @@ from sklearn.linear_model import Ridge, RidgeCV
 
 from cascade_ref import Cascade, CascadeConfig, Readout, ReadoutConfig
 from cascade_ref.backends import Backend
+from cascade_ref.data.sampling import Sample, random_order
 from cascade_ref.readout.ridge import solution as ridge
 from cascade_ref.readout.ridge.statistics import KEPT_ROWS, Statistics
 
@@ -29,7 +30,7 @@ def test_it_is_ridge_regression(rng, backend, rows, dim):
 def test_left_out_errors_are_those_of_refitting(rng, rows, penalty):
     X, y = (a.astype(float) for a in problem(rng, rows))
     config = RIDGE.replace(ridge_penalty=penalty)
-    found = ridge.solve(Backend(), config, Statistics.of(Backend(), X, y, 0)).errors
+    found = ridge.solve(Backend(), config, Statistics(Sample.of(X, y))).errors
     for i in (0, 5):
         fit = Ridge(alpha=penalty).fit(np.delete(X, i, 0), np.delete(y, i, 0))
         assert found[i] == pytest.approx(np.square(fit.predict(X[i : i + 1]) - y[i]).mean(), 1e-4)
@@ -68,10 +69,10 @@ def test_the_weights_are_an_ordinary_cnn(curved):
     np.testing.assert_allclose(found, model.predict_proba(X), atol=1e-3)
 
 
-def test_a_class_that_the_kept_rows_miss_is_still_learnt(rng):
+def test_a_class_that_a_plain_sample_would_miss_is_still_learnt(rng):
     X = rng.normal(size=(3 * KEPT_ROWS, 8)).astype(np.float32)
     y = (X[:, 0] > 0).astype(int)
-    rare = np.setdiff1d(np.arange(len(X)), Statistics.of(Backend(), X, X, 0).numbers)[:9]
+    rare = random_order(np.arange(len(X)), None)[-9:]
     X[:, 7], X[rare, 7], y[rare] = 0, 5, 2
     readout = Readout(ReadoutConfig(method="ridge"), dim=3).fit(X, y)
     assert (readout.predict(X[rare]) == 2).all()

@@ -1,58 +1,49 @@
-"""The ridge readout: a linear head in closed form, its penalty chosen by leave-one-out error."""
+"""The ridge readout: a linear head in closed form, its penalty chosen by left-out error."""
 
 import math
-import threading
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from ...backends import Backend, slices, threads
+from ...backends import Backend
 from ...config import ReadoutConfig
+from ...data.sampling import ALONE, Sample
 from ...spec.layers import HEAD, Architecture
 from ..cnn.network import Network
 from . import probabilities
-from .probabilities import Logits
+from .cholesky import Cholesky
+from .leaving_out import Fit
+from .probabilities import Classes, Logits
+from .spectrum import Spectrum
 from .statistics import Statistics
-from .sums import TILE
+from .sums import Sums
 
-NOISE = 3e-5  # detail below this share of the features' size is too near float32 rounding to use
-SLOW_SIZE = 1024  # a larger eigenproblem can take a good part of a second
+ROUGH_WIDTH = 2048  # a table with this many features is summed and solved in float32
+FEW_ROWS = 1024  # up to here, the eigenproblem of the rows is quicker still
+JUDGED_ROWS = 1536  # more kept rows cost as much as the factorisation, and change no choice
+STEP = 5  # between two penalties that each need a factorisation
+LEAST_GAIN = 2e-3  # a smaller share of the error is not worth another one
 SKETCH = 16  # with more outputs than this, the penalty is chosen on random mixtures of them
-
-
-@dataclass(frozen=True)
-class Spectrum:
-    """The problem along the principal axes of the features, where it is diagonal."""
-
-    values: np.ndarray  # (axes,): eigenvalues of xᵀx
-    rows: np.ndarray  # (kept rows, axes): the centred features
-    projected: np.ndarray  # (axes, outputs): xᵀy
-    mean_x: np.ndarray
-    mean_y: np.ndarray
-    weights: Callable[[np.ndarray], np.ndarray]  # (axes, outputs) to (features, outputs)
-
-    def coefficients(self, penalty: float) -> np.ndarray:
-        return self.projected / (self.values + penalty)[:, None]
+LEAKY_SHARE = 0.1  # of kept rows with a copy among them; fewer means far more rows than features
 
 
 @dataclass(frozen=True)
 class Solution:
-    """outputs = (a row along the axes) · coefficients + level"""
+    """outputs = (features − mean) · weights + level"""
 
-    spectrum: Spectrum
-    coefficients: np.ndarray
+    weights: np.ndarray
+    mean: np.ndarray
     level: np.ndarray
     penalty: float
-    errors: np.ndarray  # each kept row's when left out: squared error, or the Brier score
+    errors: np.ndarray  # each judged row's when left out, weighted: squared error, or Brier score
 
     def network(self, architecture: Architecture) -> Network:
         """A head behind an identity kernel."""
         channels = architecture.input_channels
         kernel = np.zeros((channels, channels, architecture.dim + 1), np.float32)
         kernel[:, :, -1] = np.eye(channels)
-        weights = np.ascontiguousarray(self.spectrum.weights(self.coefficients).T, np.float32)
-        bias = self.level - weights @ self.spectrum.mean_x  # from the weights as rounded
+        weights = np.ascontiguousarray(self.weights.T, np.float32)
+        bias = self.level - weights @ self.mean  # from the weights as rounded
         parameters = {
             (0, "kernel"): kernel,
             (0, "bias"): np.zeros(channels, np.float32),
@@ -62,124 +53,40 @@ class Solution:
         return Network(architecture, parameters)
 
 
-def solve(backend: Backend, config: ReadoutConfig, statistics: Statistics) -> Solution:
-    """Minimise Σ |y − w x − b|² + λ |w|². For classes, then turn the scores into logits."""
-    dual = statistics.sums is None and statistics.count <= statistics.x.shape[1]
-    s = _dual(backend, statistics) if dual else _primal(backend, statistics)
-    penalty, errors = _choose_penalty(backend, s, statistics, config.ridge_penalty)
+def solve(
+    backend: Backend, config: ReadoutConfig, statistics: Statistics, rough: bool = False
+) -> Solution:
+    """Minimise Σ weight · |y − w x − b|² + λ |w|². For classes, then turn scores into logits.
+
+    A kept row's copies may be among the rows that were not kept, and those cannot be left out. Then
+    the kept rows are validated as a table of their own, and what that shows is carried over.
+    """
+    kept, sums = statistics.kept, statistics.sums
+    growth = _growth_of_groups(kept, sums)
+    judged = Statistics(kept) if growth else statistics
+    problem, rows = _problem(backend, judged, rough)
+    fixed = config.ridge_penalty and config.ridge_penalty / (growth or 1)
+    weights = _true_weights(rows, problem.mean_y if config.task == "classification" else None)
+    fit = _best_fit(problem, weights, fixed)
     if config.task == "regression":
-        return Solution(s, s.coefficients(penalty), s.mean_y, penalty, errors)
-    logits = _calibrated(s, statistics, penalty)
-    if config.ridge_penalty is None:
-        logits, penalty = _classifier(s, statistics, logits, penalty)
+        errors = weights * np.square(fit.misses).mean(axis=1)
+        found = Solution(
+            problem.weights(fit.coefficients), problem.mean_x, problem.mean_y, fit.penalty, errors
+        )
+        return _carried_over(found, sums, growth, np.ones(1)) if sums and growth else found
+    shares = sums.mean_y if sums else problem.mean_y
+    count = len(rows) * problem.leaving.count / rows.weights.sum()
+    classes = Classes(
+        np.array(rows.y.T, float, order="C"), _true_weights(rows, shares), rows.groups, count
+    )
+    logits, fit = _classifier(problem, fit, classes, search=not fixed, refine=not growth)
     level = logits.level
     if config.class_weights is not None:  # a weight multiplies its class's odds, as in a CNN's loss
         level = level + np.log(np.maximum(config.class_weights, 1e-30))
-    return Solution(s, logits.coefficients, level, penalty, logits.errors)
-
-
-def _calibrated(s: Spectrum, statistics: Statistics, penalty: float) -> Logits:
-    y = statistics.y - s.mean_y
-    misses = _left_out(s, statistics.count, np.array([penalty]), y, s.projected)[:, 0]
-    # Leaving a row out also moves the mean away from its class, which a new row would not do.
-    scores = y - misses * (1 - 1 / statistics.count)
-    return probabilities.calibrate(s.coefficients(penalty), scores, statistics.y)
-
-
-def _classifier(
-    s: Spectrum, statistics: Statistics, first: Logits, penalty: float
-) -> tuple[Logits, float]:
-    """The best logits, given those of the penalty with the least squared error."""
-    best, chosen = first, penalty
-    # Squared error dislikes shrunken scores, but a softmax's gain undoes the shrinking.
-    for larger in (5 * penalty, 25 * penalty, 125 * penalty):
-        other = _calibrated(s, statistics, larger)
-        if other.errors.mean() >= best.errors.mean():
-            break
-        best, chosen = other, larger
-    kept = statistics.y.sum(axis=0)
-    if ((kept < probabilities.FOLDS) & (kept + 0.5 < s.mean_y * statistics.count)).any():
-        return best, chosen  # a logistic fit sees the kept rows alone, and would lose a rare class
-    refined = probabilities.refine(first, s.rows, s.values, statistics.y, penalty, best)
-    return refined, chosen if refined is best else penalty
-
-
-def _primal(backend: Backend, statistics: Statistics) -> Spectrum:
-    sums = statistics.summed(backend)
-    values, axes = _eigen(len(sums.xx), lambda: sums.xx)
-    rows = _product(backend, statistics.x - sums.mean_x, axes)
-    projected = _product(backend, axes.T, sums.xy)
-    return Spectrum(
-        values, rows, projected, sums.mean_x, sums.mean_y, lambda c: _product(backend, axes, c)
+    found = Solution(
+        problem.weights(logits.coefficients), problem.mean_x, level, fit.penalty, logits.errors
     )
-
-
-def _dual(backend: Backend, statistics: Statistics) -> Spectrum:
-    """With fewer samples than features, x xᵀ is smaller than xᵀx and has the same eigenvalues."""
-    mean_x, mean_y = (a.mean(axis=0, dtype=np.float64) for a in (statistics.x, statistics.y))
-    x = statistics.x - mean_x
-    values, vectors = _eigen(len(x), lambda: x @ x.T)
-    rows = vectors * np.sqrt(values)
-
-    def weights(coefficients: np.ndarray) -> np.ndarray:
-        return _product(backend, x.T, rows @ (coefficients / values[:, None]))
-
-    projected = _product(backend, rows.T, statistics.y - mean_y)
-    return Spectrum(values, rows, projected, mean_x, mean_y, weights)
-
-
-def _eigen(size: int, gram: Callable[[], np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """A long one runs on a helper thread, which leaves the main one free to hear Ctrl-C."""
-    slow = size > SLOW_SIZE and threading.current_thread() is threading.main_thread()
-    [(values, vectors)] = threads.run(lambda make: np.linalg.eigh(make()), [gram], 1, slow)
-    real = values > values[-1] * 1e-13  # the rest is rounding
-    return values[real], vectors[:, real]
-
-
-def _product(backend: Backend, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    out = np.empty((len(a), b.shape[1]))
-    threads.run(
-        lambda part: np.matmul(a[part], b, out=out[part]),
-        slices(len(a), TILE),
-        backend.scheduler.threads,
-    )
-    return out
-
-
-def _left_out(
-    s: Spectrum, count: int, penalties: np.ndarray, y: np.ndarray, projected: np.ndarray
-) -> np.ndarray:
-    """Each kept row's error under the fit that leaves it out: residual / (1 − leverage).
-
-    The result is (rows, penalties, outputs).
-    """
-    shrink = 1 / (s.values[:, None] + penalties)
-    slack = 1 - 1 / count - np.square(s.rows) @ shrink
-    fitted = np.tensordot(s.rows, shrink[:, :, None] * projected[:, None, :], 1)
-    return (y[:, None, :] - fitted) / np.maximum(slack, 1e-12)[:, :, None]
-
-
-def _choose_penalty(
-    backend: Backend, s: Spectrum, statistics: Statistics, fixed: float | None
-) -> tuple[float, np.ndarray]:
-    """(λ, each kept row's squared leave-one-out error)"""
-    y, projected = statistics.y - s.mean_y, s.projected
-    if (outputs := y.shape[1]) > SKETCH:
-        mix = np.random.default_rng(0).standard_normal((outputs, SKETCH)) / math.sqrt(outputs)
-        y, projected = y @ mix, projected @ mix
-    grid = _penalties(s, statistics.count) if fixed is None else np.array([fixed])
-
-    def errors(part: slice) -> np.ndarray:
-        return np.square(_left_out(s, statistics.count, grid[part], y, projected)).mean(axis=2).T
-
-    found = np.concatenate(threads.run(errors, slices(len(grid), 20), backend.scheduler.threads))
-    means = found.mean(axis=1)
-    # The error may dip again at a tiny penalty by luck, so a later dip must clearly beat the first.
-    first = int(np.argmax(np.diff(means, append=np.inf) > -1e-4 * means))
-    best = int(np.argmin(means))
-    if not clearly_lower(found[best], found[first]):
-        best = first
-    return float(grid[best]), found[best]
+    return _carried_over(found, sums, growth, logits.gains) if sums and growth else found
 
 
 def clearly_lower(errors: np.ndarray, others: np.ndarray, sigmas: float = 1.0) -> bool:
@@ -188,10 +95,108 @@ def clearly_lower(errors: np.ndarray, others: np.ndarray, sigmas: float = 1.0) -
     return bool(gain.mean() > sigmas * gain.std() / math.sqrt(len(gain)))
 
 
-def _penalties(s: Spectrum, count: int) -> np.ndarray:
-    """Three a decade, from one that leaves only the mean down to the noise floor."""
-    if not s.values.size:
-        return np.ones(1)
-    power = s.values.sum() / len(s.mean_x) + count * np.square(s.mean_x).mean()
-    grid = 100 * s.values[-1] * 10 ** (-np.arange(60) / 3)
-    return grid[grid >= min(NOISE**2 * power, grid[0])]
+def _growth_of_groups(kept: Sample, sums: Sums | None) -> float | None:
+    """How many times as large a row's group is in the whole as among the kept, if it matters."""
+    sizes = np.unique(kept.groups[kept.groups != ALONE], return_counts=True)[1]
+    if sums is None or sizes[sizes > 1].sum() < LEAKY_SHARE * len(kept):
+        return None
+    others = (sizes * (sizes - 1)).sum() / len(kept)
+    return (1 + others * sums.count / kept.weights.sum()) / (1 + others)
+
+
+def _carried_over(found: Solution, sums: Sums, growth: float, gains: np.ndarray) -> Solution:
+    """The fit to all rows. Copies add weight but no evidence, so the penalty grows with them."""
+    penalty = found.penalty * growth
+    [(weights, _)] = sums.solve([penalty])
+    level = found.level + (sums.mean_x - found.mean) @ found.weights
+    return Solution(gains * weights, sums.mean_x, level, penalty, found.errors)
+
+
+def _problem(
+    backend: Backend, statistics: Statistics, rough: bool
+) -> tuple[Spectrum | Cholesky, Sample]:
+    """The quickest form of the problem, and the rows that it judges."""
+    kept, width = statistics.kept, statistics.kept.x.shape[1]
+    factorise = rough and backend.xp is Backend().xp
+    most_rows = max(FEW_ROWS, width // 2) if factorise else width
+    if statistics.sums is None and len(kept) <= most_rows:
+        return Spectrum.dual(backend, kept), kept
+    sums = statistics.summed(backend, rough)
+    if not factorise:
+        return Spectrum.primal(backend, kept, sums), kept
+    first = np.arange(len(kept)) < max(JUDGED_ROWS, 2 * kept.y.shape[1])
+    copies = np.isin(kept.groups, kept.groups[first]) & (kept.groups != ALONE)
+    rows = kept.take(np.flatnonzero(first | copies))
+    return Cholesky.of(backend, rows, sums), rows
+
+
+def _true_weights(rows: Sample, shares: np.ndarray | None) -> np.ndarray:
+    """With a mean of 1. Rare classes are kept more often, so each is brought back to its share."""
+    weights = rows.weights
+    if shares is not None:
+        labels = rows.y.argmax(axis=1)
+        weights = weights * np.maximum(shares, 0)[labels] / np.bincount(labels, weights)[labels]
+    return weights / weights.mean()
+
+
+def _best_fit(problem: Spectrum | Cholesky, weights: np.ndarray, fixed: float | None) -> Fit:
+    if isinstance(problem, Spectrum):
+        return problem.fit(fixed or _scanned_penalty(problem, weights))
+    best = problem.fit(fixed or problem.first_penalty())
+    if best is None:
+        raise ValueError("readout.ridge_penalty is too small for these features; raise it")
+    for step in () if fixed else (1 / STEP, STEP):
+        start = best
+        while (other := problem.fit(best.penalty * step)) and _is_better(other, best, weights):
+            best = other
+        if best is not start:
+            break
+    return best
+
+
+def _is_better(fit: Fit, other: Fit, weights: np.ndarray) -> bool:
+    errors = [weights @ np.square(f.misses).sum(axis=1) for f in (fit, other)]
+    return bool(errors[0] < (1 - LEAST_GAIN) * errors[1])
+
+
+def _scanned_penalty(problem: Spectrum, weights: np.ndarray) -> float:
+    if (outputs := problem.y.shape[1]) > SKETCH:
+        mixture = np.random.default_rng(0).standard_normal((outputs, SKETCH)) / math.sqrt(outputs)
+        problem = problem.mixed(mixture)
+    grid = problem.penalties().tolist()
+    fits = problem.backend.scheduler.map(problem.fit, grid)
+    errors = np.array([weights * np.square(fit.misses).mean(axis=1) for fit in fits])
+    means = errors.mean(axis=1)
+    # The error may dip again at a tiny penalty by luck, so a later dip must clearly beat the first.
+    first = int(np.argmax(np.diff(means, append=np.inf) > -1e-4 * means))
+    best = int(np.argmin(means))
+    return grid[best if clearly_lower(errors[best], errors[first]) else first]
+
+
+def _classifier(
+    problem: Spectrum | Cholesky, fit: Fit, classes: Classes, search: bool, refine: bool
+) -> tuple[Logits, Fit]:
+    """The best logits, given the fit with the least squared error."""
+
+    def calibrated(fit: Fit) -> Logits:
+        # Leaving a row out also moves the mean away from its class, which a new row would not do.
+        scores = problem.y - fit.misses * (1 - problem.leaving.shares())[:, None]
+        return probabilities.calibrate(fit.coefficients, scores, classes)
+
+    first = calibrated(fit)
+    best, chosen = first, fit
+    # Squared error dislikes shrunken scores, but a softmax's gain undoes the shrinking.
+    for _ in range(3 if search else 0):
+        larger = problem.fit(chosen.penalty * STEP)
+        if larger is None or (other := calibrated(larger)).errors.mean() >= best.errors.mean():
+            break
+        best, chosen = other, larger
+    if search and refine and first.gain and isinstance(problem, Spectrum):
+        unit = problem.leaving.count / classes.count  # the weight of an average row
+        values, penalty = problem.values / unit, fit.penalty / unit
+        if probabilities.is_refinable(values, penalty, classes):
+            x = problem.backend.memory.to_host(problem.rows)
+            refined = probabilities.refine(first, x, values, penalty, classes)
+            if refined.errors.mean() < best.errors.mean():
+                return refined, fit
+    return best, chosen

@@ -1,6 +1,6 @@
 """All that a ridge fit needs to know of its rows, gathered chunk by chunk."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -8,8 +8,8 @@ import numpy as np
 from ... import checks
 from ...backends import Backend
 from ...data.rows import Chunk, Rows
-from ...data.targets import TargetCoding
-from ...spec.arrays import Array
+from ...data.sampling import Sample, random_order
+from ...data.targets import Labels, TargetCoding
 from .sums import Sums
 
 KEPT_ROWS = 4096  # rows kept whole, on which the penalty and the probabilities are validated
@@ -17,46 +17,48 @@ KEPT_ROWS = 4096  # rows kept whole, on which the penalty and the probabilities 
 
 @dataclass(frozen=True)
 class Statistics:
-    """All that the solution needs. Those of two sets of rows merge into those of both.
+    """Up to KEPT_ROWS rows, the rows themselves. Past that, their sums and a sample of them."""
 
-    Up to KEPT_ROWS rows, they are the rows themselves. Past that, they are the sums and a sample
-    of rows, picked by row number so that it does not depend on how the set was cut into chunks.
-    """
-
-    numbers: np.ndarray
-    x: np.ndarray
-    y: np.ndarray
+    kept: Sample  # float32 features, and (samples, outputs) targets: one-hot ones for classes
     sums: Sums | None = None
+    seen: int = 0  # rows so far, which numbers the next batch
 
-    @classmethod
-    def of(cls, backend: Backend, x: Array, y: np.ndarray, first_row: int) -> "Statistics":
-        """From float32 features and (samples, outputs) targets: one-hot ones for classes."""
-        numbers = np.arange(first_row, first_row + x.shape[0])
-        return cls(numbers, np.array(backend.memory.to_host(x)), np.array(y)).trimmed(backend)
-
-    @property
-    def count(self) -> int:
-        return self.sums.count if self.sums else len(self.numbers)
-
-    def merge(self, other: "Statistics", backend: Backend) -> "Statistics":
-        pairs = (self.numbers, other.numbers), (self.x, other.x), (self.y, other.y)
-        sums = self.summed(backend) + other.summed(backend) if self.sums or other.sums else None
-        numbers, x, y = map(np.concatenate, pairs)
-        return Statistics(numbers, x, y, sums).trimmed(backend)
-
-    def summed(self, backend: Backend) -> Sums:
+    def summed(self, backend: Backend, rough: bool = False) -> Sums:
         if self.sums:
             return self.sums
-        require_room(self.x.shape[1], self.x.shape[1], self.y.shape[1])
-        return Sums.of(backend, self.x, self.y)
+        require_room(self.kept.x.shape[1], self.kept.x.shape[1], self.kept.y.shape[1])
+        return Sums.of(backend, self.kept.x, self.kept.y, self.kept.weights, rough=rough)
 
-    def trimmed(self, backend: Backend) -> "Statistics":
-        if len(self.numbers) <= KEPT_ROWS:
-            return self
-        # Multiplying by the golden ratio modulo 2^64 spreads the lowest tickets over the rows.
-        tickets = self.numbers.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-        kept = np.sort(np.argpartition(tickets, KEPT_ROWS)[:KEPT_ROWS])
-        return Statistics(self.numbers[kept], self.x[kept], self.y[kept], self.summed(backend))
+
+@dataclass(frozen=True)
+class _Gathering:
+    """Rows wait until there are enough of them to repay a pass over the N × N sums."""
+
+    waiting: tuple[Sample, ...]
+    kept: tuple[Sample, ...] = ()
+    sums: Sums | None = None
+
+
+def gather(
+    features: Rows,
+    y: Rows,
+    notes: Rows,
+    coding: TargetCoding,
+    before: Statistics | None = None,
+    rough: bool = False,
+) -> Statistics:
+    """The statistics of these rows, on top of those from `before`."""
+    seen, backend = before.seen if before else 0, features.backend
+    require_room(seen + features.count, features.width, coding.outputs)
+    settle = partial(_settled, isinstance(coding, Labels), rough)
+    merge = partial(_merge, partial(settle, Backend() if features.distributed else backend))
+    found = features.fold(partial(_of_chunk, coding, seen, features.distributed), merge, y, notes)
+    if before and before.sums:
+        found = _joined(_Gathering((), (before.kept,), before.sums), found)
+    elif before:
+        found = _joined(_Gathering((before.kept,)), found)
+    found = settle(backend, found)
+    return Statistics(found.kept[0], found.sums, seen + features.count)
 
 
 def require_room(count: int, width: int, outputs: int) -> None:
@@ -69,21 +71,37 @@ def require_room(count: int, width: int, outputs: int) -> None:
     checks.require_memory(8 * values, what)
 
 
-def gather(
-    features: Rows, y: Rows, coding: TargetCoding, before: Statistics | None = None
-) -> Statistics:
-    """The statistics of these features and targets, on top of those from `before`."""
-    seen = before.count if before else 0
-    require_room(seen + features.count, features.width, coding.outputs)
-    merge = partial(_merge, None if features.distributed else features.backend)
-    new = features.fold(partial(_of_chunk, coding, seen), merge, y)
-    return before.merge(new, features.backend) if before else new
-
-
-def _merge(backend: Backend | None, a: Statistics, b: Statistics) -> Statistics:
-    return a.merge(b, backend or Backend())
-
-
-def _of_chunk(coding: TargetCoding, seen: int, chunk: Chunk) -> Statistics:
+def _of_chunk(coding: TargetCoding, seen: int, to_host: bool, chunk: Chunk) -> _Gathering:
+    x = chunk.backend.memory.to_host(chunk.values) if to_host else chunk.values
     y = coding.matrix(chunk.beside[0], chunk.first_row)
-    return Statistics.of(chunk.backend, chunk.values, y, seen + chunk.first_row)
+    return _Gathering((Sample.of_chunk(chunk, x, y, seen),))
+
+
+def _joined(a: _Gathering, b: _Gathering) -> _Gathering:
+    sums = a.sums + b.sums if a.sums and b.sums else a.sums or b.sums
+    return _Gathering(a.waiting + b.waiting, a.kept + b.kept, sums)
+
+
+def _merge(settle: "partial[_Gathering]", a: _Gathering, b: _Gathering) -> _Gathering:
+    both = _joined(a, b)
+    width = (both.waiting or both.kept)[0].x.shape[1]
+    return settle(both) if sum(map(len, both.waiting)) > max(KEPT_ROWS, 2 * width) else both
+
+
+def _settled(classify: bool, rough: bool, backend: Backend, state: _Gathering) -> _Gathering:
+    """With no rows waiting, and one kept sample, on the host and in random order."""
+    memory, sums, parts = backend.memory, state.sums, [*state.kept]
+    if waiting := [part for part in state.waiting if len(part)]:
+        x = memory.join([memory.asarray(part.x) for part in waiting])
+        new = replace(Sample.joined([replace(part, x=part.numbers) for part in waiting]), x=x)
+        if sums or len(new) > KEPT_ROWS:
+            sums = Sums.of(backend, x, new.y, new.weights, sums, rough)
+        new = _first_in_order(new, classify)
+        parts.append(replace(new, x=memory.to_host(new.x)))
+    kept = parts[0] if len(parts) == 1 else _first_in_order(Sample.joined(parts), classify)
+    return _Gathering((), (kept,), sums)
+
+
+def _first_in_order(rows: Sample, classify: bool) -> Sample:
+    labels = np.argmax(rows.y, axis=1) if classify else None
+    return rows.take(random_order(rows.numbers, labels)[:KEPT_ROWS])

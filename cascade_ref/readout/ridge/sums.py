@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -18,36 +19,48 @@ FEW_PENALTIES = 12  # one eigendecomposition costs about as much as this many fa
 class Sums:
     """Centred float64 sums over rows of features x and targets y."""
 
-    count: int
+    count: float  # the rows' total weight
     mean_x: np.ndarray
     mean_y: np.ndarray
     xx: np.ndarray
     xy: np.ndarray
 
     @classmethod
-    def of(cls, backend: Backend, x: Array, y: Array) -> "Sums":
-        xp = backend.xp
-        x, y = (xp.astype(backend.memory.asarray(a), xp.float64) for a in (x, y))
-        mean_x, mean_y = xp.mean(x, axis=0), xp.mean(y, axis=0)
-        x -= mean_x
-        y -= mean_y
-        width, outputs = x.shape[1], y.shape[1]
+    def of(
+        cls,
+        backend: Backend,
+        x: Array,
+        y: Array,
+        weights: np.ndarray | None = None,
+        before: "Sums | None" = None,
+        rough: bool = False,
+    ) -> "Sums":
+        """Of these rows and those `before`. `rough` products are made in float32, twice as fast."""
+        xp, memory = backend.xp, backend.memory
+        dtype = xp.float32 if rough else xp.float64
+        weights = np.ones(x.shape[0]) if weights is None else weights
+        (mean_x, x), (mean_y, y) = (_centred(backend, a, weights, dtype) for a in (x, y))
+        count, width, outputs = float(weights.sum()), x.shape[1], y.shape[1]
+        old = before or cls(0, mean_x, mean_y, np.zeros(0), np.zeros(0))
+        share, dx, dy = count / (old.count + count), mean_x - old.mean_x, mean_y - old.mean_y
+        apart = dx * (old.count * share)
         xx, xy, bands = np.empty((width, width)), np.empty((width, outputs)), slices(width, TILE)
 
         def fill(tile: tuple[slice, slice | None]) -> None:
             a, b = tile
             if b is None:
-                xy[a] = backend.memory.to_host(x[:, a].T @ y)
-            else:
-                xx[a, b] = product = backend.memory.to_host(x[:, a].T @ x[:, b])
-                xx[b, a] = product.T
+                xy[a] = memory.to_host(x[:, a].T @ y)
+                if before:
+                    xy[a] += before.xy[a] + np.outer(apart[a], dy)
+                return
+            product = memory.to_host(x[:, a].T @ x[:, b])
+            if before:
+                product = product + before.xx[a, b] + np.outer(apart[a], dx[b])
+            xx[a, b], xx[b, a] = product, product.T
 
-        backend.scheduler.map(
-            fill, [(a, b) for i, a in enumerate(bands) for b in (None, *bands[i:])]
-        )
-        return cls(
-            x.shape[0], backend.memory.to_host(mean_x), backend.memory.to_host(mean_y), xx, xy
-        )
+        tiles = [(a, b) for i, a in enumerate(bands) for b in (None, *bands[i:])]
+        backend.scheduler.map(fill, tiles)
+        return cls(old.count + count, old.mean_x + share * dx, old.mean_y + share * dy, xx, xy)
 
     def __add__(self, other: "Sums") -> "Sums":
         count = self.count + other.count
@@ -85,3 +98,18 @@ class Sums:
         with serial_blas():  # SciPy's own may only just have been loaded
             factor = cho_factor(matrix, overwrite_a=True, check_finite=False)
             return cho_solve(factor, self.xy, check_finite=False)
+
+
+def _centred(
+    backend: Backend, values: Array, weights: np.ndarray, dtype: Any
+) -> tuple[np.ndarray, Array]:
+    """The weighted mean, and each row less that, times the root of its weight."""
+    xp, memory = backend.xp, backend.memory
+    values = memory.asarray(values)
+    first = xp.astype(values[0, :], dtype)  # taken off first, so that a large offset loses nothing
+    centred = values - first if values.dtype == dtype else xp.astype(values, dtype) - first
+    shift = memory.asarray(weights / weights.sum(), dtype) @ centred
+    centred -= shift
+    if (weights != 1).any():
+        centred *= memory.asarray(np.sqrt(weights)[:, None], dtype)
+    return memory.to_host(first).astype(np.float64) + memory.to_host(shift), centred

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ...auto.encoder import LIMIT, TableEncoder
-from ...auto.survey import Survey
+from ...auto.encoder import LIMIT
+from ...auto.layout import column_scale, tiled
 from ...backends import Backend
 from ...config import CascadeConfig
 from ...data.column_summary import ColumnSummary
@@ -48,10 +48,11 @@ class Wiring:
         width = len(summary.mean)
         if config.input == "field":
             return cls.blocks(width, config.N)
-        encoder = TableEncoder.fit(Survey(summary, summary.mean[None], np.zeros(1)), config)
+        power = summary.varies if summary.varies.any() else np.ones(width)
+        column, gain = tiled(config, power.astype(float), width, config.N)
         matrix = np.zeros((width + 1, config.N), np.float32)
-        np.add.at(matrix, (encoder.column, np.arange(config.N)), encoder.gain[None, :])
-        return cls(encoder.mean, encoder.scale, matrix)
+        np.add.at(matrix, (column, np.arange(config.N)), gain[None, :])
+        return cls(summary.mean, column_scale(summary), matrix)
 
     def sources(self, u: np.ndarray) -> np.ndarray:
         sources = np.ones((*u.shape[:-1], len(self.matrix)), np.float32)

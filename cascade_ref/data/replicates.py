@@ -1,0 +1,143 @@
+"""Finding rows that are copies or near copies of each other, which validation must not split."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..spec.head import Task
+from .sampling import ALONE, Sample
+
+AXES = 16  # wider rows are compared along this many random directions
+NEIGHBOURS = 24  # so a row can have this many near copies, and any number of exact ones
+GAP = 1.5  # the next neighbour is this many times as far off as the last near copy
+NEAR = 0.5  # and a copy is within this share of the usual distance between rows
+RARE_VALUE = 0.05  # a neighbour with the same target is a copy, if under this share of rows have it
+AGREEMENT = 0.25  # copies' targets differ by under this share of other neighbours' (squared)
+ENOUGH = 0.03  # fewer rows with copies than this share cannot sway a choice
+PROBED_ROWS = 300  # enough to measure that share
+CHANCE = 5  # repeats up to this many times what independent columns give are no copies
+CROWDED = 10  # equal rows in each cell, from which a few cells are all that there can be
+FEW_CELLS = 50
+LARGEST_SHARE = 0.25  # a chain of links that takes in more of the rows is no set of copies
+
+
+def find_replicates(x: np.ndarray, y: np.ndarray, task: Task) -> np.ndarray | None:
+    """A group number for each row, or ALONE; None if there are no copies to speak of."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    points = _points(x)
+    _, first, cell, counts = np.unique(
+        _keys(points), return_index=True, return_inverse=True, return_counts=True
+    )
+    if _repeats_by_chance(x, counts):
+        return None
+    targets = _comparable(y, task)
+    a, b = _near_copies(points[first], targets[first], task)
+    links = coo_array((np.ones(len(a)), (a, b)), shape=(len(first), len(first)))
+    groups = connected_components(links, directed=False)[1][cell]
+    # Left out whole, a class or a large part of the table could not be predicted at all.
+    sizes = np.bincount(groups)[groups]
+    too_large = sizes > LARGEST_SHARE * len(x)
+    if task == "classification":
+        too_large |= 2 * sizes > np.bincount(targets[:, 0])[targets[:, 0]]
+    groups = np.where(too_large, len(first) + cell, groups)
+    alone = np.bincount(groups)[groups] == 1
+    return None if alone.all() else np.where(alone, ALONE, groups)
+
+
+def with_replicates(sample: Sample, x: np.ndarray, task: Task) -> Sample:
+    """The sample with the groups that `x` shows, unless its rows came with groups."""
+    if (sample.groups != ALONE).any():
+        return sample
+    y = sample.y
+    if task == "classification" and y.ndim == 2 and y.shape[1] > 1:
+        y = y.argmax(axis=1)
+    groups = find_replicates(x, y, task)
+    return sample if groups is None else replace(sample, groups=groups)
+
+
+def without_copies(sample: Sample) -> Sample:
+    """Exact copies as one heavier row, in an order that does not depend on the given one."""
+    x, y = sample.x, sample.y.reshape(len(sample), -1)
+    keys = _keys(x)
+    if _repeats_by_chance(x, np.unique(keys, return_counts=True)[1]):
+        return sample
+    codes = [np.unique(a, return_inverse=True)[1] for a in (keys, _keys(y), sample.groups)]
+    _, first, copy_of = np.unique(np.c_[*codes], axis=0, return_index=True, return_inverse=True)
+    weights = np.bincount(copy_of.ravel(), sample.weights)
+    return replace(sample.take(first), numbers=np.arange(len(first)), weights=weights)
+
+
+def _keys(rows: np.ndarray) -> np.ndarray:
+    """Each row's bytes as one value, which sorts far more quickly than a row."""
+    rows = np.ascontiguousarray(rows.astype(str) if rows.dtype.kind in "OT" else rows)
+    return rows.view(f"V{rows.itemsize * rows.shape[1]}")[:, 0]
+
+
+def _points(x: np.ndarray) -> np.ndarray:
+    """The rows in units of each column's deviation, and then of the usual distance between two."""
+    z = x - x.mean(axis=0, dtype=np.float64)
+    z /= np.maximum(np.abs(z).max(axis=0), np.finfo(float).tiny)  # so that no square underflows
+    z /= np.maximum(z.std(axis=0), np.finfo(float).eps)
+    if z.shape[1] > AXES:  # einsum, as BLAS may round equal rows differently
+        z = np.einsum("ij,kj->ik", z, np.random.default_rng(0).standard_normal((AXES, z.shape[1])))
+    return z / max(np.sqrt(2 * z.var(axis=0).sum()), np.finfo(float).eps)
+
+
+def _repeats_by_chance(x: np.ndarray, counts: np.ndarray) -> bool:
+    """Whether the columns have so few values that new rows will be repeats too."""
+    size = np.square(counts).sum() / len(x)  # of the cell that a row is in, on average
+    if size < 1.5:
+        return False
+    if size > CROWDED and len(counts) < FEW_CELLS:
+        return True
+    shares = [np.unique(column, return_counts=True)[1] / len(x) for column in x.T]
+    matches = [np.square(share).sum() for share in shares if len(share) > 1]
+    if len(matches) == 1:  # one column always explains its own repeats
+        return bool(size > CROWDED)
+    return bool(CHANCE * len(x) * np.prod(matches) >= size - 1)
+
+
+def _comparable(y: np.ndarray, task: Task) -> np.ndarray:
+    if task == "classification":
+        return np.unique(y.ravel(), return_inverse=True)[1][:, None]
+    values = y.reshape(len(y), -1)[:, :AXES].astype(np.float64)
+    return values / np.maximum(np.ptp(values, axis=0), np.finfo(float).tiny)
+
+
+def _near_copies(points: np.ndarray, y: np.ndarray, task: Task) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs among distinct rows, if a probe shows enough of them, and that their targets agree."""
+    from scipy.spatial import KDTree
+
+    none = np.zeros(0, np.intp), np.zeros(0, np.intp)
+    if len(points) < 4:
+        return none
+    tree, count = KDTree(points), min(NEIGHBOURS + 1, len(points) - 1)
+    _, value, uses = np.unique(_keys(y), return_inverse=True, return_counts=True)
+    is_rare = (uses[value] < RARE_VALUE * len(y)) & (task == "regression")
+
+    def neighbours(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's nearest others, and which of them are its copies."""
+        distances, others = (a[:, 1:] for a in tree.query(points[rows], count + 1, eps=0.5))
+        last = (distances[:, 1:] > GAP * distances[:, :-1]) & (distances[:, :-1] < NEAR)
+        copies = np.zeros(others.shape, bool)
+        copies[:, :-1] = np.logical_or.accumulate(last[:, ::-1], axis=1)[:, ::-1]
+        return others, copies | (is_rare[rows, None] & (value[others] == value[rows, None]))
+
+    def disagreement(a: np.ndarray, b: np.ndarray) -> float:
+        return float(np.mean(y[a] != y[b] if task == "classification" else np.square(y[a] - y[b])))
+
+    probed = np.random.default_rng(0).permutation(len(points))[:PROBED_ROWS]
+    others, copies = neighbours(probed)
+    has = np.flatnonzero(copies.any(axis=1))
+    if len(has) < ENOUGH * len(probed):
+        return none
+    copy, stranger = (
+        others[has, copies[has].argmax(axis=1)],
+        others[has, copies[has].argmin(axis=1)],
+    )
+    if disagreement(probed[has], copy) >= AGREEMENT * disagreement(probed[has], stranger):
+        return none
+    others, copies = neighbours(np.arange(len(points)))
+    return np.nonzero(copies)[0], others[copies]
