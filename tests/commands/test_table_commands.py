@@ -420,3 +420,37 @@ def test_ctrl_c_during_the_imports_is_quiet(monkeypatch, capsys):
     monkeypatch.setattr("importlib.import_module", interrupt)
     assert main(["fit", "--help"]) == 130
     assert capsys.readouterr() == ("", "")
+
+
+def replicated(noise, **more):
+    """80 samples measured three times each, with a target that nothing predicts."""
+    x = np.repeat(RNG.normal(size=(80, 5)), 3, axis=0) + RNG.normal(0, noise, (240, 5))
+    write(
+        "t.csv", **dict(zip("abcde", x.T, strict=True)), label=RNG.normal(size=80).repeat(3), **more
+    )
+    Path("small.json").write_text('{"dim": 8, "T": 3}')
+
+
+@pytest.mark.parametrize("noise", [0, 0.02])
+def test_replicates_do_not_raise_the_score(cascade, noise):
+    replicated(noise)
+    held = json.loads(cascade(f"{FIT} --holdout 0.3 --json"))["held_out"]
+    assert (held["grouped"], held["rows"]) == (True, 72)
+    assert held["cascade"] < 0.15
+
+
+def test_a_group_is_held_out_whole_and_is_no_feature(cascade):
+    replicated(0.3, who=[f"p{k // 3}" for k in range(240)])
+    report = json.loads(cascade(f"{FIT} --holdout 0.3 --json --group who"))
+    assert (report["features"], report["held_out"]["grouped"]) == (5, True)
+    assert report["held_out"]["cascade"] < 0.15
+
+
+def test_weights_count_in_training_and_in_the_score(cascade):
+    weights = np.arange(60) % 4 > 0
+    table(w=weights.astype(int), label=np.where(weights, X[:, 0], 50.5))
+    report = json.loads(cascade(f"{FIT} --holdout 0.3 --json --weight w"))
+    assert report["features"] == 3
+    assert report["held_out"]["cascade"] > 0.98
+    table(w=[1] * 7 + [-1] * 53)
+    assert "line 9, column 'w': a weight must be 0 or more" in cascade(f"{FIT} --weight w", 2)

@@ -13,7 +13,7 @@ from cascade_ref.storage.files import replacing, require_writable
 from ..console import text_table
 from ..tables.writing import refuse_overwriting
 from . import options
-from .holdout import split_rows
+from .holdout import replicate_groups, split_rows
 from .inputs import input_paths
 from .training import Training
 
@@ -33,6 +33,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SHARE",
         help="the share of rows to score on (default: 0.2); 0 skips the scores",
     )
+    options.add_columns_option(parser, "--group", "columns whose equal values mark replicates")
+    parser.add_argument("--weight", metavar="COLUMN", help="the column of the rows' weights")
     options.add_data_options(parser)
 
 
@@ -84,7 +86,9 @@ def _held_out(training: Training, model: Cascade) -> dict[str, Any] | None:
     if not share:
         return None
     time_order = model.coder.time_order if model.coder else 0
-    groups = np.arange(count) if training.groups is None else training.groups
+    groups = training.groups
+    if groups is None:
+        groups = replicate_groups(training.rows, model.coder, training.y, training.task)
     strata = np.zeros(count, np.intp)
     if training.task == "classification":
         strata = np.unique(training.y, return_inverse=True)[1]
@@ -99,7 +103,10 @@ def _held_out(training: Training, model: Cascade) -> dict[str, Any] | None:
         "split": by,
         "grouped": len(np.unique(groups)) < count,
         "stages": arms["cascade"].stages.config.stages,
-        **{name: arm.score(test.rows, test.targets) for name, arm in arms.items()},
+        **{
+            name: arm.score(test.rows, test.targets, sample_weight=test.weights)
+            for name, arm in arms.items()
+        },
     }
 
 

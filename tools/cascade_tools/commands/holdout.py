@@ -4,11 +4,36 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from cascade_ref.backends import Backend
+from cascade_ref.data.columns import ColumnCoder, Frame
+from cascade_ref.data.intake import as_rows
+from cascade_ref.data.replicates import find_replicates
+from cascade_ref.data.sampling import ALONE
+from cascade_ref.data.table_intake import coded_rows
+from cascade_ref.spec.head import Task
+
+COMPARED_VALUES, MIN_COMPARED_COLUMNS = 1 << 24, 16  # held in memory, to look for replicates
+
 
 class Split(NamedTuple):
     kept: np.ndarray  # row numbers
     held: np.ndarray
     by: Literal["time", "random"]
+
+
+def replicate_groups(
+    frame: Frame, coder: ColumnCoder | None, y: np.ndarray, task: Task
+) -> np.ndarray:
+    """A number for each row, which it shares with its repeats and near-repeats."""
+    rows = coded_rows(coder, frame, Backend()) if coder else as_rows(frame, Backend())
+    # Of a large table only some columns are compared: numbers first, which tell most rows apart.
+    shuffled = np.random.default_rng(0).permutation(rows.width).tolist()
+    if coder:
+        shuffled.sort(key=lambda k: coder.coded[k].role in ("indicator", "gap"))
+    compared = sorted(shuffled[: max(MIN_COMPARED_COLUMNS, COMPARED_VALUES // rows.count)])
+    x = np.concatenate([values[:, compared] for _, values in rows.chunks()], dtype=np.float64)
+    found, own = find_replicates(x, y, task), np.arange(rows.count)
+    return own if found is None else np.where(found == ALONE, own, rows.count + found)
 
 
 def split_rows(groups: np.ndarray, strata: np.ndarray, share: float, time_order: int) -> Split:

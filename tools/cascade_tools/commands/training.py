@@ -71,7 +71,14 @@ class Training:
         model = self.recipe.model(self.args, self.kinds, readout, **settings)
         epochs = self.recipe.readout.get("epochs", ReadoutConfig().epochs)
         with progress_bar(label) as progress, epoch_bar(label, epochs) as callback:
-            return model.fit(self.rows, self.targets, progress=progress, callback=callback)
+            return model.fit(
+                self.rows,
+                self.targets,
+                sample_weight=self.weights,
+                groups=self.groups,
+                progress=progress,
+                callback=callback,
+            )
 
 
 def load_stages(args: argparse.Namespace) -> tuple[Cascade, Frame]:
