@@ -79,6 +79,21 @@ def test_an_unhalved_pool_gradient_is_traced_to_the_pool(cases):
     assert right == "right: head weights; head bias"
 
 
+def test_a_cases_purpose_is_quoted_only_when_it_fails_alone(cases):
+    def quoted(wrong, ids):
+        results = [
+            judge(case, {name: x + (case.id in wrong) for name, x in golden(case).items()})
+            for case in select(list(cases.values()), ids=ids)
+        ]
+        return cases["step-pool-tie"].catches in Report("port", results, cases).to_text()
+
+    ids = ["forward-tanh", "step-pool-tie", "step-mix-?"]
+    assert quoted({"step-pool-tie"}, ids)
+    assert not quoted({"step-pool-tie"}, ["step-pool-tie"])
+    assert not quoted({"step-pool-tie", "step-mix-1"}, ids)
+    assert not quoted({"step-pool-tie", "forward-tanh"}, ids)
+
+
 def test_failures_with_nothing_in_common_get_no_hint(cases):
     steps = select(list(cases.values()), ids=["step-mix-*"])
     assert in_common(steps[::5], [case for i, case in enumerate(steps) if i % 5]) == ""

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from . import wheels
-from .networks import LINEAR, TANH, conv, examples, given, network, training_case
+from .networks import LINEAR, TANH, UNLIKE, conv, examples, given, network, training_case
 from .recipe import Config, Recipe, uniform
 
 DRAWS = 2000
@@ -94,6 +94,10 @@ def true_rule(r: Run, first: int = 1) -> int:
     if np.diff(np.sort(r.outputs)[..., -2:]).min() < CLEAR:
         raise CloseCallError
     return pick(r.losses, r.hits, first)
+
+
+def last_epoch(r: Run) -> int:
+    return len(r.weights) - 1
 
 
 def _mean_of_batch_means(r: Run) -> int:
@@ -181,7 +185,7 @@ WEIGHTED: Rivals = {
 }
 BATCH_NORM: Rivals = {
     "own": ("each sample's own statistics", lambda r: true_rule(replace(r, training_mode=True))),
-    "early": ("a copy that lacks the running statistics", lambda r: len(r.weights) - 1),
+    "early": ("a copy that lacks the running statistics", last_epoch),
 }
 
 
@@ -201,9 +205,12 @@ def _run(recipe: Recipe) -> Run:
     return Run(config, weights, fields, targets, *wheels.holdout(config, len(fields)))
 
 
-def _telling(recipe: Recipe, rival: Callable[[Run], int]) -> Recipe:
+def telling(recipe: Recipe, rival: Callable[[Run], int], level: float = 1) -> Recipe:
+    """The recipe with as many samples, on which the rival picks another epoch."""
+    count, width = recipe.inputs["fields"].shape
     for i in range(DRAWS):
-        drawn = given(recipe, **examples(f"{recipe.name} {i}", recipe.config, 16))
+        drawn = given(recipe, **examples(f"{recipe.name} {i}", recipe.config, count))
+        drawn = given(drawn, fields=level * drawn.inputs["fields"][:, :width])
         try:
             run = _run(drawn)
             if rival(run) != true_rule(run):
@@ -236,6 +243,7 @@ def rival_cases() -> Iterator[Recipe]:
             {"epochs": 45, "lr_max": 0.01},
             {"patience": ("stopping early", _out_of_patience)},
         ),
+        ("unlike", UNLIKE, {"optimiser": "sgd"}, {"early": BATCH_NORM["early"]}),
         ("normed", NORMED, {}, BATCH_NORM),
         (
             "sgd",
@@ -247,8 +255,13 @@ def rival_cases() -> Iterator[Recipe]:
     for group, net, settings, rivals in groups:
         for name, (rule, rival) in rivals.items():
             catches = f"the best epoch chosen by {rule}"
-            recipe = training_case(f"best-{group}-{name}", catches, net, **common | settings)
-            yield _telling(recipe, rival)
+            recipe = training_case(f"best-{group}-{name}", catches, net, 16, **common | settings)
+            yield telling(recipe, rival)
+    linear = network("classification", 3, conv(2, "none"), dim=4)
+    settings = common | {"optimiser": "sgd", "lr_max": 1e-5}
+    catches = "the best epoch chosen by a cross-entropy whose probabilities stop at 1e-12"
+    recipe = training_case("best-confident", catches, linear, 16, **settings)
+    yield telling(recipe, lambda r: pick(np.minimum(r.losses, -np.log(1e-12)), r.hits), level=60)
 
 
 def tie_cases() -> Iterator[Recipe]:

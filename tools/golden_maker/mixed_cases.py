@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import combinations, product
 from typing import Any
 
+from .best_epoch_cases import last_epoch, telling
 from .networks import (
     AVERAGE,
     MAX,
@@ -103,4 +104,6 @@ def mixed_cases() -> Iterator[Recipe]:
             "holdout_frac": 0.25 if mix["best_epoch"] == "held" else 0.0,
         }
         case = training_case(f"mix-{i}", CATCHES, _network(mix), SAMPLES, **settings)
-        yield shortened(case, _width(mix))
+        case = shortened(case, _width(mix))
+        # If the last epoch is the best, restoring it shows nothing.
+        yield telling(case, last_epoch) if mix["best_epoch"] == "held" else case

@@ -43,6 +43,17 @@ TANH = network("classification", 4, conv(3, "tanh"), MAX)
 RELU = network("regression", 2, conv(3, "relu"), MAX, conv(6, "relu"), MAX, dim=6)
 LEAKY = network("classification", 4, conv(3, "leaky_relu"), AVERAGE, channels=2)
 NORMED = network("regression", 2, conv(3, "relu", True), MAX, conv(2, "tanh", True, False), dim=6)
+# Each conv differs from the others in every switch that it can, and some narrow the stack.
+UNLIKE = network(
+    "regression",
+    2,
+    conv(3, "leaky_relu", bias=False),
+    conv(1, "tanh", True),
+    AVERAGE,
+    conv(4, "relu"),
+    MAX,
+    conv(2, "none", True, False),
+)
 
 
 def with_settings(net: Config, **settings: Any) -> Config:

@@ -16,6 +16,7 @@ from .networks import (
     NORMED,
     RELU,
     TANH,
+    UNLIKE,
     conv,
     examples,
     forward_case,
@@ -32,17 +33,6 @@ from .recipe import Config, Recipe, uniform
 
 SMALLEST = network("regression", 1, conv(1, "tanh"), MAX, AVERAGE, dim=3)
 POOL_FIRST = network("classification", 2, AVERAGE, MAX, conv(2, "leaky_relu"), channels=3)
-# Each conv differs from the others in every switch that it can, and some narrow the stack.
-UNLIKE = network(
-    "regression",
-    2,
-    conv(3, "leaky_relu", bias=False),
-    conv(1, "tanh", True),
-    AVERAGE,
-    conv(4, "relu"),
-    MAX,
-    conv(2, "none", True, False),
-)
 OVER_POOLED = network("regression", 1, conv(1, "none"), MAX, conv(1, "none"), dim=3)
 ADAM: Config = {"optimiser": "adam", "lr_max": 0.01}
 
@@ -66,6 +56,10 @@ def initial_cases() -> Iterator[Recipe]:
     yield Recipe("initial", "rejects-deep", "a conv on a cube under dim 3", config, rejected=True)
     config = with_settings(OVER_POOLED, seed="1")
     yield Recipe("initial", "rejects-dim-2", "a conv at dim 2 accepted", config, rejected=True)
+    config = with_settings(network("regression", 1, conv(1, "none"), dim=2), seed="1")
+    yield Recipe(
+        "initial", "rejects-small", "a first conv at dim 2 accepted", config, rejected=True
+    )
 
 
 def forward_cases() -> Iterator[Recipe]:
@@ -88,6 +82,8 @@ def forward_cases() -> Iterator[Recipe]:
         ("large-relu", "a ReLU with a ceiling", RELU, 64, 300),
     ]:
         yield forward_case(name, catches, net, width, level)
+    inputs = {"weights": uniform("over-pooled", 14), "fields": uniform("over-pooled", 1, 8)}
+    yield Recipe("forward", "rejects-dim-2", "a conv at dim 2 accepted", OVER_POOLED, inputs, True)
     narrow = network("regression", 2, conv(2, "none", True, False), dim=3)
     still = forward_case("small-variance", "another ε, or one outside the root", narrow, 8)
     still.inputs["weights"][14:16] = 0, 1e-5  # the running variances

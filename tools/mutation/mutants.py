@@ -12,7 +12,7 @@ LIBRARY = Path(__file__).resolve().parents[2] / "cascade_ref"
 # Besides all of spec/, these definitions hold rules of docs/algorithm.md.
 RULES = {
     "readout/cnn/training.py": "DIVERGED train train_once _hold_out _score _require_sane",
-    "readout/readout.py": "MIN_DIM Readout.best_epoch _padded",
+    "readout/readout.py": "Readout.best_epoch _padded",
     "readout/scoring.py": "score _right _errors",
     "data/targets.py": "Labels.positions Labels.encode Values.checked",
     "config/sections.py": "MIN_DIM ExciterConfig ReservoirConfig ReadoutConfig CascadeConfig",

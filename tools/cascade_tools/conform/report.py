@@ -14,6 +14,7 @@ from .traits import in_common, traits
 from .verdict import Result, Status
 
 SHOWN = 3  # failures of a stage that the text gives in full
+MIN_PASSED = 5  # beside a lone failure, for what sets that case apart to be worth saying
 
 
 @dataclass(frozen=True)
@@ -76,12 +77,23 @@ class Report:
         yield f"{stage}: {len(failed)} of {len(self.stages[stage])} failed"
         if shared := self._in_common(stage):
             yield f"  {shared}"
+        if self._is_alone(failed[0]):
+            yield (
+                f"  No other case of this stage, or of an earlier one, failed. It was written "
+                f'against "{failed[0].catches}", but other mistakes fail it too.'
+            )
         for result in failed[:SHOWN]:
             yield f"  {result.id}: {result.reason}"
             yield from (f"    {line}" for line in self.details(result))
         if rest := " ".join(result.id for result in failed[SHOWN:]):
             margins: dict[str, Any] = {"initial_indent": "  also: ", "subsequent_indent": "    "}
             yield textwrap.fill(rest, 100, break_on_hyphens=False, **margins)
+
+    def _is_alone(self, failure: Result) -> bool:
+        first = next(result for result in self.results if result.status == "failed")
+        found = counts(self.stages[failure.stage])
+        alone = failure is first and found["failed"] == 1 and found["passed"] >= MIN_PASSED
+        return alone and failure.worst is not None
 
     def _in_common(self, stage: str) -> str:
         def valid(status: Status) -> list[Case]:

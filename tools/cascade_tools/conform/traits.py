@@ -25,6 +25,7 @@ TESTS: dict[str, Callable[[dict[str, Any]], Any]] = {
     "several input channels": lambda c: c["input_channels"] > 1,
     "short fields": lambda c: c["width"] < c["input_channels"] * 2 ** c["dim"],
     "several convs": lambda c: sum(layer["type"] == "conv" for layer in c["layers"]) > 1,
+    "a pool before a conv": lambda c: "pool conv" in " ".join(one["type"] for one in c["layers"]),
     "class_weights": lambda c: c["class_weights"],
     "weight_decay": lambda c: c["weight_decay"] > 0,
     "SGD with momentum": lambda c: c["optimiser"] == "sgd" and c["momentum"] > 0,
@@ -64,7 +65,7 @@ def in_common(failed: Sequence[Case], passed: Sequence[Case]) -> str:
             break
         chosen.append(best)
         alike = [other for other in alike if best in other]
-    if not chosen or len(alike) > len(failed):
+    if not chosen or len(alike) > len(failed) / 2:
         return ""
     return (
         f"All {len(failed)} failed cases have {' and '.join(chosen)}; "
