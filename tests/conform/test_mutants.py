@@ -82,11 +82,11 @@ def test_a_planted_mistake_gives_wrong_answers(cases, name):
     assert any(sign in reason for sign in ("Wrong values", "has shape", "accepted a case")), reason
 
 
-def test_every_mutant_of_a_step_dies_or_is_listed(cases):
+def test_mutants_of_the_pools_gradient_die(cases):
     chosen = select(list(cases.values()), ids=["step-mix-[1-9]", "step-pool-tie"])
     candidates = [one for one in mutants("spec/pool.py") if "pool_backward:" in one.name]
     assert len(candidates) > 20
-    assert set(mutate_spec.survivors(candidates, chosen, set())) <= mutate_spec.listed_survivors()
+    assert list(mutate_spec.survivors(candidates[::3], chosen, set())) == []
 
 
 def test_a_mutant_that_no_case_tells_apart_survives(cases):

@@ -153,7 +153,7 @@ def _divergence() -> Iterator[Recipe]:
         ("hundred", "a loss of just 100 refused, because the first was small", 0.5, 21.0),
         ("rejects-hundred", "a loss of 100.4 accepted", 0.5, 21.04),
     ]:
-        yield silenced(step_case(name, catches, dead, 2, lr_max=rate), target)
+        yield silenced(step_case(name, catches, dead, 4, lr_max=rate), target)
     # Two samples in three are of class 0, so the step leaves a cross-entropy of rate / 9.
     classifier = with_settings(dead, task="classification")
     for name, catches, rate in [
