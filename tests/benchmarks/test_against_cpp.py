@@ -121,7 +121,7 @@ def test_epochs(measure, twin, examples, contender, job):
     def check(_):
         assert score() > before
 
-    rounds = 0 if (contender, job) == ("C++", "raman head") else 3
+    rounds = 0 if job == "raman head" and contender in ("C++", "numpy") else 2  # those are long
     measure("main", f"epoch, {job}", contender, model.train, check, 2 * count, rounds=rounds)
 
 
@@ -175,7 +175,7 @@ SWEEP = [  # (dim, T, history, subcube, batch)
     *((8, 20, 4, subcube, 100) for subcube in (1, 8)),
     (12, 20, 64, 3, 32),
     (12, 20, 4, 12, 2),
-    *((dim, 20, 4, 3, count) for dim in (5, 8) for count in (1, 7, 10_000)),
+    *((dim, 20, 4, 3, count) for dim in (5, 8) for count in (1, 7, 2000)),
     (11, 20, 4, 3, 7),
     *((5, 1, 1, 1, count) for count in (1, 100)),
 ]
@@ -191,7 +191,7 @@ def test_sweep(measure, twin, examples, agrees, fastest, case, ours):
         agrees(expected_features(twin, config, *data)),
     )
     job = "dim {}, T {}, history {}, subcube {}, batch {}".format(*case)
-    measure("sweep", job, contender, function, check, case[4], rounds=1)
+    measure("sweep", job, contender, function, check, case[4], rounds=1, seconds=0.5)
 
 
 @pytest.mark.parametrize("mode", get_args(Mode))

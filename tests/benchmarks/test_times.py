@@ -134,7 +134,7 @@ def test_automatic_fit(timed, fastest, rng, copies):
         lambda: Cascade(backend=fastest).fit(X, y),
         lambda model: model.score(digits, labels) > 0.98,
         memory=True,
-        rounds=0 if copies == 100 else 1,
+        rounds=3 if copies == 1 else 0,
     )
 
 
@@ -202,5 +202,6 @@ def test_new_processes(timed, python, tmp_path, job, cold):
         f"new process{', compiling' * cold}: {job}",
         lambda: python(*arguments, NUMBA_CACHE_DIR=f"cache-{next(turns) * cold}"),
         lambda output: printed in output,
-        rounds=1 if cold else 3,
+        rounds=0 if cold else 2,
+        seconds=0,
     )
