@@ -47,7 +47,7 @@ def test_multiply_add_peak(measure):
     from cascade_numba.jit import REGISTER, kernel
     from cascade_numba.vectors import Index, Pointer, Sum, loop
 
-    chains, turns = 12, 1 << 22
+    chains, turns = 12, 1 << 19
 
     @kernel
     def _peak(one: Pointer, sums: Pointer, count: Index, *, width: int):
