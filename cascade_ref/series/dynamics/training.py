@@ -8,7 +8,7 @@ import numpy as np
 
 from ... import checks
 from ...backends import Backend
-from ...config import CascadeConfig
+from ...config import CascadeConfig, TableConfig
 from ...data.column_summary import ColumnSummary
 from ...frozen.stages import FrozenStages
 from .intake import pieces, summarise
@@ -30,7 +30,8 @@ def series_config(config: CascadeConfig) -> CascadeConfig:
     """The config as a run through time uses it: the reservoir alone, with inputs coded linearly."""
     if not isinstance(config, CascadeConfig):
         checks.refuse("config", "a CascadeConfig or None", config)
-    return config.replace(stages="orbit", table={"radius": 0, "clamp": False})
+    table = TableConfig(constants=config.table.constants, radius=0)
+    return config.replace(stages="orbit", table=table)
 
 
 def train(backend: Backend, data: Recordings, config: CascadeConfig | None) -> Regressor:
