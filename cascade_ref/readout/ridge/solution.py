@@ -73,7 +73,7 @@ def solve(
         found = Solution(
             problem.weights(fit.coefficients), problem.mean_x, problem.mean_y, fit.penalty, errors
         )
-        return _carried_over(found, sums, growth, np.ones(1)) if sums and growth else found
+        return _carried_over(backend, found, sums, growth, np.ones(1)) if sums and growth else found
     shares = sums.mean_y if sums else problem.mean_y
     count = len(rows) * problem.leaving.count / rows.weights.sum()
     classes = Classes(
@@ -86,7 +86,7 @@ def solve(
     found = Solution(
         problem.weights(logits.coefficients), problem.mean_x, level, fit.penalty, logits.errors
     )
-    return _carried_over(found, sums, growth, logits.gains) if sums and growth else found
+    return _carried_over(backend, found, sums, growth, logits.gains) if sums and growth else found
 
 
 def clearly_lower(errors: np.ndarray, others: np.ndarray, sigmas: float = 1.0) -> bool:
@@ -104,10 +104,12 @@ def _growth_of_groups(kept: Sample, sums: Sums | None) -> float | None:
     return (1 + others * sums.count / kept.weights.sum()) / (1 + others)
 
 
-def _carried_over(found: Solution, sums: Sums, growth: float, gains: np.ndarray) -> Solution:
+def _carried_over(
+    backend: Backend, found: Solution, sums: Sums, growth: float, gains: np.ndarray
+) -> Solution:
     """The fit to all rows. Copies add weight but no evidence, so the penalty grows with them."""
     penalty = found.penalty * growth
-    [(weights, _)] = sums.solve([penalty])
+    [(weights, _)] = sums.solve([penalty], backend.memory)
     level = found.level + (sums.mean_x - found.mean) @ found.weights
     return Solution(gains * weights, sums.mean_x, level, penalty, found.errors)
 

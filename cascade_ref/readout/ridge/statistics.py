@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from ... import checks
-from ...backends import Backend
+from ...backends import Backend, BackendChoice, Memory
 from ...data.rows import Chunk, Rows
 from ...data.sampling import Sample, random_order
 from ...data.targets import Labels, TargetCoding
@@ -51,13 +51,16 @@ def gather(
     seen, backend = before.seen if before else 0, features.backend
     require_room(seen + features.count, features.width, coding.outputs)
     settle = partial(_settled, isinstance(coding, Labels), rough)
-    merge = partial(_merge, partial(settle, Backend() if features.distributed else backend))
+    if features.distributed:
+        merge = partial(_merge, partial(_on_a_worker, settle, BackendChoice(backend.name, 1)))
+    else:
+        merge = partial(_merge, partial(settle, backend))
     found = features.fold(partial(_of_chunk, coding, seen, features.distributed), merge, y, notes)
     if before and before.sums:
         found = _joined(_Gathering((), (before.kept,), before.sums), found)
     elif before:
         found = _joined(_Gathering((before.kept,)), found)
-    found = settle(backend, found)
+    found = _on_host(backend.memory, settle(backend, found))
     return Statistics(found.kept[0], found.sums, seen + features.count)
 
 
@@ -89,17 +92,33 @@ def _merge(settle: "partial[_Gathering]", a: _Gathering, b: _Gathering) -> _Gath
 
 
 def _settled(classify: bool, rough: bool, backend: Backend, state: _Gathering) -> _Gathering:
-    """With no rows waiting, and one kept sample, on the host and in random order."""
+    """With no rows waiting, and one kept sample in random order, in the backend's memory."""
     memory, sums, parts = backend.memory, state.sums, [*state.kept]
     if waiting := [part for part in state.waiting if len(part)]:
-        x = memory.join([memory.asarray(part.x) for part in waiting])
-        new = replace(Sample.joined([replace(part, x=part.numbers) for part in waiting]), x=x)
+        new = _in_one(memory, waiting)
         if sums or len(new) > KEPT_ROWS:
-            sums = Sums.of(backend, x, new.y, new.weights, sums, rough)
-        new = _first_in_order(new, classify)
-        parts.append(replace(new, x=memory.to_host(new.x)))
-    kept = parts[0] if len(parts) == 1 else _first_in_order(Sample.joined(parts), classify)
+            sums = Sums.of(backend, new.x, new.y, new.weights, sums, rough, stay=True)
+        parts.append(_first_in_order(new, classify))
+    kept = parts[0] if len(parts) == 1 else _first_in_order(_in_one(memory, parts), classify)
     return _Gathering((), (kept,), sums)
+
+
+def _on_a_worker(
+    settle: "partial[_Gathering]", choice: BackendChoice, state: _Gathering
+) -> _Gathering:
+    """What passes between workers is on the host."""
+    backend = choice.get()
+    return _on_host(backend.memory, settle(backend, state))
+
+
+def _on_host(memory: Memory, settled: _Gathering) -> _Gathering:
+    (kept,), sums = settled.kept, settled.sums
+    return _Gathering((), (replace(kept, x=memory.to_host(kept.x)),), sums and sums.on_host())
+
+
+def _in_one(memory: Memory, parts: list[Sample]) -> Sample:
+    x = memory.join([memory.asarray(part.x) for part in parts])
+    return replace(Sample.joined([replace(part, x=part.numbers) for part in parts]), x=x)
 
 
 def _first_in_order(rows: Sample, classify: bool) -> Sample:

@@ -1,11 +1,14 @@
 """The caps that docs/gpu.md states for launches, waits, transfers and compilations."""
 
 import cupy
+import dask.array as da
 import numpy as np
 import pytest
 
+from cascade_cupy import assembly
 from cascade_ref import Cascade, Readout, presets
-from tests.cascade_cupy.card.models import DEEP, examples
+from cascade_ref.readout.ridge import sums
+from tests.cascade_cupy.card.models import DEEP, RIDGE, examples
 from tests.cascade_cupy.card.stages import uniform
 
 PRESETS = {"synth": presets.SYNTH, "mnist": presets.MNIST, "raman": presets.RAMAN}
@@ -90,3 +93,43 @@ def test_a_cold_start_compiles_no_cub_reduction(cub_compilations, rng, name):
     assert np.isfinite(model.score(X, y))
     if model.classes is not None:
         assert model.predict_proba(X).shape == (len(y), len(model.classes))
+
+
+@pytest.fixture
+def no_host_solver(monkeypatch):
+    """The card's stand-ins call LAPACK itself, not these."""
+
+    def refuse(*_, **__):
+        raise AssertionError("a ridge fit was solved on the host")
+
+    for name in ("numpy.linalg.eigh", "numpy.linalg.cholesky", "scipy.linalg.cho_factor"):
+        monkeypatch.setattr(name, refuse)
+
+
+def test_a_ridge_fit_brings_back_no_more_for_more_rows(machine, no_host_solver, monkeypatch):
+    monkeypatch.setattr(assembly, "MOST_CHUNK_VALUES", 5000 * 32)
+    model, found = Cascade(RIDGE.replace(stages="bypass")), []
+    for count in (10_000, 10_000, 40_000):  # the first has the trials
+        X, y = examples("values", count)
+        machine.counts = type(machine.counts)()
+        model.fit(X, y)
+        assert machine.counts.launches["syevd"] == 1
+        found.append(machine.counts.downloaded)
+    means = 6 * 2 * 8 * (32 + 2)  # of six more chunks' features and targets
+    assert found[2] - found[1] <= means
+
+
+@pytest.mark.parametrize("job", ["automatic", "dask", "copies"])
+def test_every_ridge_fit_sums_and_solves_on_the_card(machine, no_host_solver, monkeypatch, job):
+    def products(backend, x, *arguments):
+        assert isinstance(x, cupy.ndarray)
+        return tiled(backend, x, *arguments)
+
+    tiled = sums._tiled_products
+    monkeypatch.setattr(sums, "_tiled_products", products)
+    X, y = examples("values", *((60, 4) if job == "automatic" else (9000, 32)))
+    given = da.from_array(X, (3000, -1)) if job == "dask" else X
+    groups = np.arange(len(X)) // 3 if job == "copies" else None
+    model = Cascade(None if job == "automatic" else RIDGE.replace(stages="bypass"))
+    assert model.fit(given, y, groups=groups).score(X[:60], y[:60]) > 0.99
+    assert machine.counts.launches["syevd"] >= {"automatic": 5, "dask": 1, "copies": 2}[job]

@@ -28,7 +28,7 @@ def leave_free(machine, gpu):
 
 @pytest.mark.parametrize("config", [CONFIG, RIDGE], ids=["cnn", "ridge"])
 def test_a_set_larger_than_the_card_goes_through_in_chunks(leave_free, config):
-    X, y = examples("values", count=40_000 if config is RIDGE else 2000)
+    X, y = examples("values", count=70_000 if config is RIDGE else 2000)
     config = config.replace(stages="bypass", readout=config.readout.replace(epochs=1))
     wanted = Cascade(config, backend="cupy").fit(X, y).predict(X)
     leave_free(X.nbytes - 1)

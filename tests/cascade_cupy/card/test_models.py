@@ -6,6 +6,7 @@ import cupy
 import numpy as np
 import pytest
 
+from cascade_cupy import assembly
 from cascade_ref import Cascade, Conv, DivergenceError, Pool, Readout, ReadoutConfig
 from tests.cascade_cupy.card.models import CONFIG, DEEP, RIDGE, examples
 from tests.cascade_cupy.card.stages import assert_close
@@ -75,11 +76,20 @@ def test_training_goes_on_and_the_model_leaves_the_card(config, tmp_path):
     assert b"cupy._core" not in pickle.dumps((model, model.readout))
 
 
-def test_ridge_on_more_rows_than_it_keeps():
-    X, y = examples("values", count=5000)
-    config = RIDGE.replace(stages="bypass")
-    got = Cascade(config, backend="cupy").fit(cupy.asarray(X), y).predict(X[:9])
-    assert_close(got, Cascade(config, backend="numpy").fit(X, y).predict(X[:9]), 1e-4)
+@pytest.mark.parametrize("grouped", [False, True])
+def test_ridge_on_more_rows_than_it_keeps(rng, monkeypatch, grouped):
+    """In many chunks and two batches, with weights, and with a drift that moves the means."""
+    monkeypatch.setattr(assembly, "MOST_CHUNK_VALUES", 2500 * 32)
+    X, y = examples("values", count=24_000)
+    X += np.linspace(0, 3, len(X), dtype=np.float32)[:, None]
+    y, weights = y + rng.normal(size=y.shape), rng.uniform(0.5, 2, len(X))
+    models = [Cascade(RIDGE.replace(stages="bypass"), backend=name) for name in ("cupy", "numpy")]
+    for part in (slice(12_000), slice(12_000, None)):
+        groups = np.arange(len(X))[part] // 6 if grouped else None
+        for model, place in zip(models, (cupy.asarray, np.asarray), strict=True):
+            there = place(X[part]), place(y[part])
+            model.partial_fit(*there, sample_weight=place(weights[part]), groups=groups)
+    assert_close(*(model.predict(X[::100]) for model in models), 1e-4)
 
 
 def test_the_readout_alone_with_channels_padding_and_validation():
