@@ -131,3 +131,12 @@ def test_two_windows_with_a_hole_between_them(rng):
     done = correct_all(axis[kept], spectra[:, kept])
     assert not done.faults.any()
     assert rmse(done.baselines, truth[:, kept]) < 60
+
+
+def test_broad_bands_that_vary_do_not_pass_for_a_rough_background(rng):
+    axis, spectra, truth = glasses(rng, 24)
+    at, width = rng.uniform((600, 120), (850, 280), (24, 2)).T[:, :, None]
+    spectra += 500 * gaussian(at, width, axis)
+    found, water = correct_all(axis, spectra).baselines, axis > 3000
+    left = (spectra - found)[:, water].sum() / (spectra - truth)[:, water].sum()
+    assert left == pytest.approx(1, abs=0.15)

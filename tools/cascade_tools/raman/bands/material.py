@@ -25,6 +25,7 @@ LEARNT_CURVES, LEARNING_ROUNDS = 16, 4  # of the ways in which the bands vary to
 UNSEEN = 0.3  # the share of VARIATION that is left beside them, over the root of the set's size
 CAUSES, SPECTRA_PER_CAUSE = 8, 4  # ways in which the bands may vary, and take broad tails along
 STEADY = 0.1  # of VARIATION; a hump that moves or widens by more is wandering
+FAR_BETTER = 2  # times less misfit; measured glasses and carbons gain 1.3 at most
 SET_PRICE = 3  # of a degree of freedom that a whole set shows
 BLUR = 5  # points over which misfits are averaged
 MARGIN = 3  # deviations that a point may be off without remark
@@ -124,17 +125,18 @@ def learn(
     if usable.sum() < MIN_POINTS:
         usable[:] = True
     start = search.start(t, rows.mean(axis=0), usable, known, widest)
-    mean = first = search.decompose(start, near_laser)
-    material, sizes = _about(mean, rows)
+    mean = search.decompose(start, near_laser)
+    material = _about(mean, rows, search.freedom(mean, search.STIFF))[0]
     if len(rows) > 1:
-        # What the set shows to be background is background in its mean too. That includes humps
-        # that wander, if they are all that was wide.
-        if search.wide_bands(first).any():
-            wandering = _about(first, rows, STEADY)[1]
-            mean = search.decompose(replace(start, shown=wandering), near_laser)
-        if mean is first or search.wide_bands(mean).any():
-            mean = search.decompose(replace(start, shown=sizes), near_laser)
-        material = _about(mean, rows)[0].adapted(rows - mean.y)
+        # What the set shows to be background is background in its mean too. But broad bands that
+        # vary look rough as well, so it must leave no wide band, or else fit far better.
+        shown = _about(mean, rows, np.inf, STEADY)[1]
+        rival = search.decompose(replace(start, shown=shown), near_laser)
+        rough = _about(rival, rows, np.inf)[0]
+        stiff_misfit, rough_misfit = (m.fit(rows, sound)[1].mean() for m in (material, rough))
+        if not search.wide_bands(rival).any() or stiff_misfit > FAR_BETTER * rough_misfit:
+            mean, material = rival, rough
+        material = material.adapted(rows - mean.y)
     # A known band may take any height, even if these spectra happen to lack it.
     named = mean.known.copy()
     named[:, HEIGHT] = 1
@@ -144,10 +146,12 @@ def learn(
     return replace(material, limit=max(LEAST_LIMIT, LIMIT * typical)), mean.bands
 
 
-def _about(mean: Decomposition, rows: np.ndarray, wander: float = 1) -> tuple[Material, np.ndarray]:
+def _about(
+    mean: Decomposition, rows: np.ndarray, freedom: float, wander: float = 1
+) -> tuple[Material, np.ndarray]:
     """The curves about a set's mean, and the deviations of the backgrounds' waves.
 
-    Wide bands may move and widen by `wander` times VARIATION.
+    The waves have at most that `freedom`. Wide bands move and widen by `wander` times VARIATION.
     """
     t, bands, usable, excess = mean.t, mean.bands, np.isfinite(mean.slack), noise_excess(rows)
     level = excess * np.sqrt(np.mean(noise_level(rows) ** 2))
@@ -163,7 +167,7 @@ def _about(mean: Decomposition, rows: np.ndarray, wander: float = 1) -> tuple[Ma
     design = np.vstack([smooth, signal]) * weight
     data = _apart_from_bands(rows - mean.y, mean) * weight
     prior = background.precision(mean.sizes, len(design))
-    shown = background.likeliest_sizes(design, data, prior, SET_PRICE, np.inf)
+    shown = background.likeliest_sizes(design, data, prior, SET_PRICE, freedom)
     sizes = np.maximum(shown, mean.sizes)
     smooth /= np.sqrt(background.precision(sizes, len(smooth)))[:, None]
     return Material(smooth, signal, noise, slack, usable, excess, 1.0), sizes

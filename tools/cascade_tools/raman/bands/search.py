@@ -52,7 +52,7 @@ def start(
     )
     if not len(known):
         return state
-    rough = _grown(state, _Trials.of(t, widest), STIFF_ROUNDS, STIFF / (2 * widest)).bands
+    rough = _grown(state, _Trials.of(t, widest), STIFF_ROUNDS, freedom(state, STIFF)).bands
     named = np.array([_named_band(rough, centre, width) for centre, width in known])
     return replace(state, bands=named, known=named)
 
@@ -68,20 +68,25 @@ def _named_band(rough: np.ndarray, centre: float, width: float) -> np.ndarray:
 def decompose(state: Decomposition, near_laser: bool) -> Decomposition:
     """If the axis starts `near_laser`, the background may have a wing there."""
     trials, white = _Trials.of(state.t, state.widest), state.noise
-    widths = 1 / (2 * np.exp(state.known[:, WIDTH]).max(initial=state.widest))
+    stiff, supple, loose = (freedom(state, rate) for rate in (STIFF, SUPPLE, LOOSE))
     # A stiff background at first, or it would take the broad bands before they were found.
-    state = _grown(state, trials, STIFF_ROUNDS, STIFF * widths, white)
-    state = _grown(state, trials, ROUNDS, SUPPLE * widths, white)
+    state = _grown(state, trials, STIFF_ROUNDS, stiff, white)
+    state = _grown(state, trials, ROUNDS, supple, white)
     # Wide bands may stand in for a rough background. That shows if a looser one needs none at all.
     if (wide := wide_bands(state)).any():
-        rival = _grown(_keeping(state, ~wide), trials, STIFF_ROUNDS, LOOSE * widths)
+        rival = _grown(_keeping(state, ~wide), trials, STIFF_ROUNDS, loose)
         if not wide_bands(rival).any():
             state = min(state, rival, key=score)
     if near_laser:
-        rival = _grown(_winged(state), trials, STIFF_ROUNDS, SUPPLE * widths)
+        rival = _grown(_winged(state), trials, STIFF_ROUNDS, supple)
         if _has_true_wing(rival):
             state = min(state, rival, key=score)
     return state
+
+
+def freedom(state: Decomposition, rate: float) -> float:
+    """So many degrees of freedom for each FWHM of the widest band, known or allowed."""
+    return rate / (2 * np.exp(state.known[:, WIDTH]).max(initial=state.widest))
 
 
 def wide_bands(state: Decomposition) -> np.ndarray:
@@ -153,14 +158,14 @@ def _grown(
     state: Decomposition,
     trials: _Trials,
     rounds: int,
-    freedom: float,
+    most_freedom: float,
     white: np.ndarray | None = None,
 ) -> Decomposition:
     """Add bands until none is worth it. Given the `white` noise, keep revising the noise too."""
     for turn in range(rounds):
         if white is not None:
             state = _with_patterned_noise(state, white)
-        state = retuned(state, freedom)
+        state = retuned(state, most_freedom)
         new = trials.best(state)
         if turn and not len(new):
             break
