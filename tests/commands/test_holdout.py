@@ -28,3 +28,9 @@ def test_groups_that_last_throughout_are_held_whole():
     kept, held, by = split_rows(groups, ONE_CLASS, 0.2, 1)
     assert (by, len(held)) == ("random", 20)
     assert not np.isin(groups[kept], groups[held]).any()
+
+
+def test_repeating_the_rows_does_not_change_the_split():
+    once = split_rows(ROWS, ONE_CLASS, 0.2, 0).held
+    twice = split_rows(np.tile(ROWS[::-1], 2), np.tile(ONE_CLASS, 2), 0.2, 0).held
+    assert twice.tolist() == [*once, *(once + 100)]

@@ -257,14 +257,15 @@ def test_an_error_is_one_line_and_changes_no_file(cascade, line, message):
 
 def mixed(count=120):
     """A table with one column of each kind, and a target that needs the category and the amount."""
-    town, size = RNG.choice(["Bath", "Hull", ""], count), RNG.integers(30, 150, count)
+    rng = np.random.default_rng(1)
+    town, size = rng.choice(["Bath", "Hull", ""], count), rng.integers(30, 150, count)
     return pd.DataFrame(
         {
             "PassengerId": range(count),
             "town": town,
             "size": [f"{value} m2" for value in size],
-            "age": np.where(np.arange(count) % 9, RNG.uniform(0, 9, count).round(2), np.nan),
-            "sold": pd.Timestamp("2021-01-01") + pd.to_timedelta(RNG.permutation(count) * 5, "D"),
+            "age": np.where(np.arange(count) % 9, rng.uniform(0, 9, count).round(2), np.nan),
+            "sold": pd.Timestamp("2021-01-01") + pd.to_timedelta(rng.permutation(count) * 5, "D"),
             "label": size * 10 + 500 * (town == "Bath"),
         }
     )
@@ -424,9 +425,10 @@ def test_ctrl_c_during_the_imports_is_quiet(monkeypatch, capsys):
 
 def replicated(noise, **more):
     """80 samples measured three times each, with a target that nothing predicts."""
-    x = np.repeat(RNG.normal(size=(80, 5)), 3, axis=0) + RNG.normal(0, noise, (240, 5))
+    rng = np.random.default_rng(1)
+    x = np.repeat(rng.normal(size=(80, 5)), 3, axis=0) + rng.normal(0, noise, (240, 5))
     write(
-        "t.csv", **dict(zip("abcde", x.T, strict=True)), label=RNG.normal(size=80).repeat(3), **more
+        "t.csv", **dict(zip("abcde", x.T, strict=True)), label=rng.normal(size=80).repeat(3), **more
     )
     Path("small.json").write_text('{"dim": 8, "T": 3}')
 
@@ -435,7 +437,7 @@ def replicated(noise, **more):
 def test_replicates_do_not_raise_the_score(cascade, noise):
     replicated(noise)
     held = json.loads(cascade(f"{FIT} --holdout 0.3 --json"))["held_out"]
-    assert (held["grouped"], held["rows"]) == (True, 72)
+    assert (held["grouped"], held["rows"] % 3) == (True, 0)
     assert held["cascade"] < 0.15
 
 

@@ -39,6 +39,8 @@ def replicate_groups(
 def split_rows(groups: np.ndarray, strata: np.ndarray, share: float, time_order: int) -> Split:
     """Hold out about a `share` of the rows. Each array has a number for each row."""
     _, first, group = np.unique(groups, return_index=True, return_inverse=True)
+    # Numbered as they first appear, so that repeating the rows does not change the split.
+    first, group = np.unique(first[group], return_inverse=True)
     if time_order:
         late_first = np.arange(len(group))[::-time_order]
         last = np.sort(late_first[: round(share * len(group))])
