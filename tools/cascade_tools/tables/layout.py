@@ -128,8 +128,8 @@ class Finder:
         if self.form.first_line:
             return self._header_above(self.top), self.top
         if (header := self._expected_header()) is not None:
-            below = range(header + 1, self.stop)
-            return header, next((i for i in below if not self._is_aside(i)), self.stop)
+            rest = range(header + 1, self.stop)
+            return header, next((i for i in rest if not self._is_aside(i)), self.stop)
         if self.cells(0)[:2] == [str(self.stop - 1), str(self.stored - 1)] and self._is_odd(0):
             return None, 1  # scikit-learn's files begin with their counts of rows and features
         start = self._first_clean()
