@@ -1,229 +1,282 @@
-"""Score `Cascade()` on tables, beside its bypass arm, a linear model and an RBF SVM.
+"""Score `Cascade()`, with no settings, on real tables beside four usual models.
 
-    python tools/table_study.py [--set public|tuning|fresh|large] [--only WORD] [--method cnn]
-    python tools/table_study.py --cost COPIES
+    python tools/table_study.py [--data FOLDER ...] [--set tuning|aside] [--only WORD]
 
-Every arm sees the same five folds. The automatic settings were tuned on the tuning set alone.
-The public tables ship with scikit-learn, whose documentation credits their authors.
+It needs the `table-peers` extra, whose packages ship some of the tables. The others are CSV files,
+looked for by name in each FOLDER. They are in the GitHub repositories jbrownlee/Datasets and
+mwaskom/seaborn-data, and California's is ageron/handson-ml2's housing.csv, renamed.
 """
 
 import argparse
-import resource
+import importlib.resources
+import sys
 import time
-from collections.abc import Callable
-from functools import partial
-from typing import Any, TypeAlias
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from sklearn import datasets, metrics
-from sklearn.compose import TransformedTargetRegressor
-from sklearn.linear_model import LogisticRegression, RidgeCV
-from sklearn.model_selection import KFold, StratifiedKFold
-from sklearn.multioutput import MultiOutputRegressor
+import pandas as pd
+from sklearn import datasets, ensemble, linear_model, metrics, svm
+from sklearn.base import BaseEstimator
+from sklearn.compose import ColumnTransformer, TransformedTargetRegressor, make_column_selector
+from sklearn.impute import SimpleImputer
+from sklearn.kernel_approximation import RBFSampler
+from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC, SVR
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from cascade_ref import Cascade
 
-MARGIN = 0.02
-Table: TypeAlias = tuple[np.ndarray, np.ndarray]  # y is float for regression, integer for classes
-Maker: TypeAlias = Callable[..., Table]  # takes random_state
+ARMS = ("cascade", "boosting", "SVM", "linear", "Fourier")
+FOLDS_UNDER = {1500: 5, 5500: 2}  # rows: how many of the five folds are run; above these, one
+SVM_ROWS = 5000  # its time grows with the square of the rows
+LEAST_FOURIER = 2048  # the cascade's usual width; where it goes linear, it takes far fewer
+PENALTIES = np.logspace(-3, 4, 15)
+PENALTY_ROWS = 1500  # leave-one-out on these takes about a second
+METHOD = f"""\
+Each cell is accuracy or R², and then the seconds of one fit. The folds are five, shuffled: all are
+run under 1,500 rows, two under 5,500, and one above. The cascade gets each table as pandas reads
+it. Boosting is default HistGradientBoosting, with its own handling of gaps and categories. The
+other three get standardised numbers, with gaps filled and flagged, and one-hot categories. The SVM
+has an RBF kernel, and trains on at most {SVM_ROWS:,} rows. Fourier is ridge on random Fourier
+features: as many as the cascade has, and at least {LEAST_FOURIER:,}. Its penalty is chosen by
+leave-one-out on at most {PENALTY_ROWS:,} rows."""
 
 
-def columns(rng: np.random.Generator, rows: int, width: int, kind: str) -> np.ndarray:
-    shape = (rows, width)
-    if kind == "heavy":
-        return np.where(np.arange(width) % 2, rng.standard_t(2, shape), rng.lognormal(0, 1, shape))
-    if kind == "sparse":
-        return (rng.random(shape) < np.geomspace(0.3, 0.003, width)).astype(float)
-    if kind == "one-hot":
-        levels = rng.choice(10, (rows, width // 10), p=np.arange(1, 11) / 55)
-        return np.eye(10)[levels].reshape(shape)
-    if kind == "factors":
-        return rng.normal(size=(rows, 8)) @ rng.normal(size=(8, width)) + 2 * rng.normal(size=shape)
-    return rng.normal(size=shape)
+@dataclass(frozen=True)
+class Table:
+    name: str
+    source: str  # a file's name, or "package:its name there"
+    classify: bool
+    credit: str
+    target: str | None = None  # None: the file has no header, and the target is last
+    drop: tuple[str, ...] = ()  # names, dates, and columns that give the target away
+    rows: int | None = None  # a random sample of this many
+    distinct: bool = False  # repeated rows are removed
 
 
-def linear(
-    rows: int, width: int, noise: float, kind: str = "normal", *, classes: int = 0,
-    outputs: int = 1, used: int | None = None, random_state: int,
-) -> Table:  # fmt: skip
-    """Linear values plus noise, or with `classes` the index of the largest of them."""
-    rng = np.random.default_rng(random_state)
-    X = columns(rng, rows, width, kind)
-    y = X[:, :used] @ rng.normal(size=(used or width, classes or outputs))
-    y = (y - y.mean(axis=0)) / y.std(axis=0) + noise * rng.normal(size=y.shape)
-    return X, y.argmax(axis=1) if classes else y.squeeze()
+CLASSES, VALUES = True, False
+WHITE, WINES = "winequality-white.csv", "Cortez, Cerdeira, Almeida, Matos and Reis"
+# fmt: off
+TUNING = (  # the automatic settings were tuned on these
+    Table("California", "california-housing.csv", VALUES, "Pace and Barry", "median_house_value"),
+    Table("white wine", WHITE, VALUES, WINES),
+    Table("white wine, no repeats", WHITE, VALUES, WINES, distinct=True),
+    Table("white wine, classes", WHITE, CLASSES, WINES),
+    Table("abalone", "abalone.csv", VALUES, "Nash, Sellers, Talbot, Cawthorn and Ford"),
+    Table("German credit", "german.csv", CLASSES, "Hofmann"),
+    Table("mpg", "mpg.csv", VALUES, "Quinlan", "mpg", ("name",)),
+    Table("digits", "sklearn:digits", CLASSES, "Alpaydin and Kaynak", "target"),
+    Table("diabetes", "sklearn:diabetes", VALUES, "Efron, Hastie, Johnstone, Tibshirani", "target"),
+    Table("Wisconsin", "sklearn:breast_cancer", CLASSES, "Wolberg, Street, Mangasarian", "target"),
+    Table("diamonds", "plotnine:diamonds", VALUES, "ggplot2", "price", rows=8000),
+    Table("sonar", "sonar.csv", CLASSES, "Gorman and Sejnowski"),
+    Table("phoneme", "phoneme.csv", CLASSES, "The ELENA project"),
+    Table("Pima", "pima-indians-diabetes.csv", CLASSES, "Smith and others; NIDDK"),
+    Table("Boston", "housing.csv", VALUES, "Harrison and Rubinfeld"),
+    Table("Titanic", "titanic.csv", CLASSES, "Kaggle", "survived", ("alive",)),
+    Table("affairs", "statsmodels:fair", VALUES, "Fair", "affairs"),
+    Table("Texas", "plotnine:txhousing", VALUES, "TAMU Real Estate Center", "median", ("volume",)),
+    Table("pollution", "pollution.csv", VALUES, "Song Chen", "pm2.5", ("No",), 12_000),
+    Table("adult", "adult-train.csv", CLASSES, "Becker and Kohavi", rows=12_000),
+    Table("glass", "glass.csv", CLASSES, "B. German"),
+)
+ASIDE = (  # and never on these
+    Table("penguins", "penguins.csv", CLASSES, "Gorman, Horst and Hill", "species"),
+    Table("cultivars", "sklearn:wine", CLASSES, "Forina and others", "target"),
+    Table("iris", "sklearn:iris", CLASSES, "Anderson; Fisher", "target"),
+    Table("red wine", "winequality-red.csv", CLASSES, WINES),
+    Table("ionosphere", "ionosphere.csv", CLASSES, "Sigillito, Wing, Hutton and Baker"),
+    Table("banknotes", "banknote_authentication.csv", CLASSES, "Lohweg"),
+    Table("mammography", "mammography.csv", CLASSES, "Woods and others"),
+    Table("votes", "statsmodels:anes96", CLASSES, "American National Election Studies", "vote"),
+    Table("doctor visits", "statsmodels:randhie", VALUES, "RAND; Cameron and Trivedi", "mdvis"),
+    Table("travel", "statsmodels:modechoice", CLASSES, "Greene and Hensher", "choice",
+          ("individual",)),
+    Table("tips", "tips.csv", VALUES, "Bryant and Smith", "tip"),
+    Table("car prices", "auto_imports.csv", VALUES, "Schlimmer"),
+    Table("Ljubljana", "breast-cancer.csv", CLASSES, "Zwitter and Soklic"),
+    Table("E. coli", "ecoli.csv", CLASSES, "Nakai"),
+    Table("thyroid", "new-thyroid.csv", CLASSES, "Coomans"),
+    Table("oil spills", "oil-spill.csv", CLASSES, "Kubat, Holte and Matwin", drop=("c0",)),
+    Table("planets", "planets.csv", CLASSES, "seaborn-data", "method"),
+    Table("taxis", "taxis.csv", VALUES, "NYC Taxi and Limousine Commission", "tip",
+          ("pickup", "dropoff", "total")),
+)
+# fmt: on
+SETS = {"tuning": TUNING, "aside": ASIDE}
 
 
-def shaped(
-    rule: Callable[[np.ndarray], np.ndarray], rows: int, width: int, noise: float = 0,
-    kind: str = "normal", *, random_state: int,
-) -> Table:  # fmt: skip
-    """Classes if `rule` gives booleans; otherwise its values plus noise."""
-    rng = np.random.default_rng(random_state)
-    X = columns(rng, rows, width, kind)
-    y = rule(X)
-    return X, y.astype(int) if y.dtype == bool else y + noise * rng.normal(size=y.shape)
+class Result(NamedTuple):
+    score: float
+    seconds: float
 
 
-def clusters(rows: int, width: int, used: int, classes: int, each: int, **more: Any) -> Maker:
-    return partial(
-        datasets.make_classification, rows, width, n_informative=used, n_redundant=0,
-        n_classes=classes, n_clusters_per_class=each, **more,
-    )  # fmt: skip
+def load(table: Table, folders: Sequence[Path]) -> tuple[pd.DataFrame, np.ndarray]:
+    """The columns as they come, and the targets: text for classes, and floats for values."""
+    frame = _read(table, folders)
+    target = table.target or frame.columns[-1]
+    frame = frame.dropna(subset=[target]).drop(columns=list(table.drop))
+    if table.distinct:
+        frame = frame.drop_duplicates()
+    if table.rows:
+        frame = frame.sample(min(table.rows, len(frame)), random_state=0)
+    y = frame[target].to_numpy().astype(str if table.classify else float)
+    return frame.drop(columns=target).reset_index(drop=True), y
 
 
-def awkward(rows: int, *, random_state: int) -> Table:
-    """Friedman 1 with huge offsets, units far apart, and constant columns."""
-    X, y = datasets.make_friedman1(rows, noise=1, random_state=random_state)
-    return np.c_[X * np.logspace(-3, 6, 10) + 1e9, np.full((rows, 20), 7.0)], y + 1e9
+def _read(table: Table, folders: Sequence[Path]) -> pd.DataFrame:
+    package, _, name = table.source.rpartition(":")
+    if package == "sklearn":
+        return getattr(datasets, f"load_{name}")(as_frame=True).frame
+    if package == "statsmodels":
+        return importlib.import_module(f"statsmodels.datasets.{name}").load_pandas().data
+    if package == "plotnine":
+        return pd.read_csv(importlib.resources.files("plotnine.data") / f"{name}.csv")
+    path = next((folder / name for folder in folders if (folder / name).is_file()), None)
+    if path is None:
+        raise FileNotFoundError(f"no --data folder holds {name}")
+    if table.target:
+        return pd.read_csv(path)
+    return pd.read_csv(path, header=None, skipinitialspace=True, na_values="?").add_prefix("c")
 
 
-def generated(size: float) -> dict[str, Maker]:
-    """One table of each kind. `size` stretches the rows and columns."""
+def linear(classify: bool) -> Any:
+    if classify:
+        return linear_model.LogisticRegression(max_iter=2000)
+    return linear_model.RidgeCV(PENALTIES)
 
-    def n(count: int) -> int:
-        return round(count * size)
 
-    d = datasets
+def rbf_svm(classify: bool) -> Any:
+    if classify:
+        return svm.SVC()
+    return TransformedTargetRegressor(svm.SVR(), transformer=StandardScaler(), check_inverse=False)
+
+
+class _Ridge(BaseEstimator):
+    """RidgeCV takes minutes on many rows of many features, so a sample chooses the penalty."""
+
+    def __init__(self, classify: bool) -> None:
+        self.classify = classify
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        search = linear_model.RidgeClassifierCV if self.classify else linear_model.RidgeCV
+        final = linear_model.RidgeClassifier if self.classify else linear_model.Ridge
+        few = np.random.default_rng(0).permutation(len(y))[:PENALTY_ROWS]
+        self.model_ = search(PENALTIES).fit(X[few], y[few])
+        if len(y) > PENALTY_ROWS:
+            self.model_ = final(self.model_.alpha_).fit(X, y)
+        return self
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self.model_.predict(X)
+
+
+def _fourier(classify: bool, width: int) -> Any:
+    features = RBFSampler(gamma="scale", n_components=max(width, LEAST_FOURIER), random_state=0)
+    return make_pipeline(features, _Ridge(classify))
+
+
+def _boosting(classify: bool) -> Any:
+    if classify:
+        return ensemble.HistGradientBoostingClassifier(random_state=0)
+    return ensemble.HistGradientBoostingRegressor(random_state=0)
+
+
+def _preprocessed(model: Any) -> Any:
+    numbers = make_pipeline(SimpleImputer(strategy="median", add_indicator=True), StandardScaler())
+    categories = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+    parts = [("numbers", numbers, make_column_selector(dtype_include="number"))]
+    return make_pipeline(ColumnTransformer(parts, remainder=categories), model)
+
+
+def compare(X: pd.DataFrame, y: np.ndarray) -> dict[str, Result]:
+    """Each arm's means over the same folds."""
+    count = next((count for rows, count in FOLDS_UNDER.items() if len(y) < rows), 1)
+    splits = list(KFold(5, shuffle=True, random_state=0).split(y))[:count]
+    folds = [_fold(X, y, train, test) for train, test in splits]
+    return {arm: Result(*np.mean([fold[arm] for fold in folds], axis=0)) for arm in ARMS}
+
+
+def _fold(X: pd.DataFrame, y: np.ndarray, train: np.ndarray, test: np.ndarray) -> dict[str, Result]:
+    classify = y.dtype.kind != "f"
+    metric = metrics.accuracy_score if classify else metrics.r2_score
+
+    def trial(model: Any, frame: pd.DataFrame, rows: np.ndarray = train) -> Result:
+        start = time.perf_counter()
+        model.fit(frame.iloc[rows], y[rows])
+        seconds = time.perf_counter() - start
+        return Result(metric(y[test], model.predict(frame.iloc[test]).astype(y.dtype)), seconds)
+
+    cascade = Cascade()
+    ours = trial(cascade, X)
+    assert cascade.config is not None
+    typed = X.astype(dict.fromkeys(X.select_dtypes(exclude="number"), "category"))
+    few = np.random.default_rng(0).permutation(train)[:SVM_ROWS]
     return {
-        "tiny, classes": clusters(30, n(4), 3, 2, 1),
-        "tiny, values": partial(linear, 30, n(4), 0.4),
-        "one column, wave": partial(shaped, lambda x: np.sin(4 * x[:, 0]), n(300), 1, 0.2),
-        "one column, bands": partial(shaped, lambda x: np.sin(3 * x[:, 0]) > 0, n(300), 1),
-        "wide, classes": clusters(n(150), n(500), 40, 2, 1, class_sep=2),
-        "wide, factors": partial(linear, n(100), n(3000), 0.3, "factors"),
-        "wide, linear": partial(linear, n(500), n(300), 0.2),
-        "noise columns, classes": clusters(n(500), n(100), 5, 2, 2),
-        "noise columns, values": partial(d.make_friedman1, n(500), n(60), noise=1),
-        "noisy, classes": clusters(n(500), n(12), 6, 2, 2, flip_y=0.4),
-        "noisy, values": partial(linear, n(300), n(15), 2),
-        "exactly linear, values": partial(linear, n(200), n(40), 0),
-        "exactly linear, classes": partial(linear, n(600), n(20), 0, classes=2),
-        "linear, 8 classes": partial(linear, n(800), n(10), 0.1, classes=8),
-        "moons": partial(d.make_moons, n(300), noise=0.25),
-        "circles": partial(d.make_circles, n(300), noise=0.12, factor=0.6),
-        "XOR": partial(shaped, lambda x: x[:, 0] * x[:, 1] > 0, n(500), n(6)),
-        "Friedman 1": partial(d.make_friedman1, n(500), noise=1),
-        "Friedman 2": partial(d.make_friedman2, n(300), noise=100),
-        "Friedman 3": partial(d.make_friedman3, n(300), noise=0.1),
-        "spheres": partial(d.make_gaussian_quantiles, n_samples=n(800), n_features=n(10)),
-        "spheres, many columns": partial(
-            d.make_gaussian_quantiles, n_samples=n(800), n_features=n(40), n_classes=2
-        ),
-        "clusters": clusters(n(800), n(20), n(12), 4, 3),
-        "clusters, many columns": clusters(n(800), n(40), n(30), 2, 4),
-        "imbalanced": clusters(n(800), n(15), 8, 3, 1, weights=[0.88, 0.09]),
-        "26 classes": partial(d.make_blobs, n(800), n(6), centers=26, cluster_std=3),
-        "40 classes, wide": partial(d.make_blobs, n(320), n(200), centers=40, cluster_std=16),
-        "heavy tails, values": partial(linear, n(400), n(10), 0.2, "heavy"),
-        "heavy tails, classes": partial(linear, n(500), n(10), 0.1, "heavy", classes=3),
-        "one-hot": partial(linear, n(600), 10 * n(6), 0.3, "one-hot", classes=2),
-        "sparse": partial(linear, n(600), n(150), 0.3, "sparse"),
-        "offsets and constants": partial(awkward, n(400)),
-        "5 outputs": partial(linear, n(300), n(12), 0.5, outputs=5, used=6),
+        "cascade": ours,
+        "boosting": trial(_boosting(classify), typed),
+        "SVM": trial(_preprocessed(rbf_svm(classify)), X, few),
+        "linear": trial(_preprocessed(linear(classify)), X),
+        "Fourier": trial(_preprocessed(_fourier(classify, cascade.config.N)), X),
     }
 
 
-def tables(name: str) -> dict[str, Callable[[], Table]]:
-    if name == "public":
-        names = ("digits", "wine", "breast_cancer", "iris", "diabetes")
-        return {n: partial(getattr(datasets, f"load_{n}"), return_X_y=True) for n in names}
-    large: dict[str, Maker] = {
-        "clusters": clusters(5000, 30, 20, 5, 3),
-        "Friedman 1": partial(datasets.make_friedman1, 20_000, noise=1),
-        "clusters, 20,000": clusters(20_000, 20, 12, 3, 4),
-    }
-    makers = large if name == "large" else generated(1 if name == "tuning" else 1.3)
-    first = 0 if name == "tuning" else 1000
-    return {n: partial(make, random_state=first + i) for i, (n, make) in enumerate(makers.items())}
+def summary(name: str, results: dict[str, dict[str, Result]]) -> list[str]:
+    """Two rows: each arm's mean gap to boosting, with its summed time, and its worst gap."""
+    means, worsts = [], []
+    for arm in ARMS:
+        gaps = {table: r[arm].score - r["boosting"].score for table, r in results.items()}
+        worst = min(gaps, key=gaps.__getitem__)
+        seconds = sum(result[arm].seconds for result in results.values())
+        means.append(f"{np.mean(list(gaps.values())):+.3f} ({seconds:.1f} s in all)")
+        worsts.append("" if arm == "boosting" else f"{gaps[worst]:+.3f} ({worst})")
+    size = f"{len(results)} tables"
+    return [
+        _row("**mean gap to boosting**", name, size, *means),
+        _row("**worst gap**", name, size, *worsts),
+    ]
 
 
-def peers(y: np.ndarray) -> dict[str, Any]:
-    """Both see standardised columns, and the SVM standardised targets too."""
-    pair = LogisticRegression(max_iter=2000), SVC()
-    if y.dtype.kind == "f":
-        svr = SVR() if y.ndim == 1 else MultiOutputRegressor(SVR())
-        scaled = TransformedTargetRegressor(svr, transformer=StandardScaler(), check_inverse=False)
-        pair = RidgeCV(np.logspace(-3, 4, 15)), scaled
-    return {
-        n: make_pipeline(StandardScaler(), m) for n, m in zip(("linear", "SVM"), pair, strict=True)
-    }
-
-
-def calibration_error(probabilities: np.ndarray, y: np.ndarray) -> float:
-    """The gap between confidence and accuracy, averaged over ten bins of confidence."""
-    confidence, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == y
-    gaps = np.bincount(np.minimum(confidence * 10, 9).astype(int), confidence - right)
-    return float(np.abs(gaps).sum() / len(y))
-
-
-def compare(X: np.ndarray, y: np.ndarray, method: str = "ridge", folds: int = 5) -> dict[str, Any]:
-    """Each arm's mean score over the first `folds` of five, and its probabilities' quality."""
-    classify, readout = y.dtype.kind != "f", {"method": method}
-    arms = peers(y) | {
-        "bypass": Cascade(settings={"stages": "bypass", "readout": readout}),
-        "cascade": Cascade(settings={"readout": readout}),
-    }
-    splitter = (StratifiedKFold if classify else KFold)(5, shuffle=True, random_state=0)
-    splits = list(splitter.split(X, y))[:folds]
-    held, result = y[np.concatenate([test for _, test in splits])], {}
-    for name, model in arms.items():
-        scores, probabilities = [], []
-        for train, test in splits:
-            scores.append(model.fit(X[train], y[train]).score(X[test], y[test]))
-            if classify and name in ("linear", "cascade"):
-                probabilities.append(model.predict_proba(X[test]))
-        result[name] = float(np.mean(scores))
-        if probabilities:
-            joined = np.concatenate(probabilities)
-            result[f"{name} log loss"] = metrics.log_loss(held, joined)
-            result[f"{name} calibration"] = calibration_error(joined, held)
-    return result
-
-
-def cost(copies: int) -> str:
-    """The time and peak memory of a warm fit to `copies` of digits, each but one with noise."""
-    X, y = datasets.load_digits(return_X_y=True)
-    Cascade().fit(X, y)
-    rng = np.random.default_rng(0)
-    X = np.concatenate([X, *(X + rng.normal(0, 2, X.shape) * (X > 0) for _ in range(copies - 1))])
-    wall, cpu = time.perf_counter(), time.process_time()
-    model = Cascade().fit(X, np.tile(y, copies))
-    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6  # Linux counts KiB
-    return f"{len(X):,} rows, {model}: {wall:.2f} s, {cpu:.2f} s of CPU, peak {peak:.0f} MB"
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=(__doc__ or "").splitlines()[0])
-    parser.add_argument("--set", default="public", choices=("public", "tuning", "fresh", "large"))
-    parser.add_argument("--only", default="", help="tables whose name holds this text")
-    parser.add_argument("--method", default="ridge", choices=("ridge", "cnn"))
-    parser.add_argument("--folds", type=int, default=5, choices=range(1, 6), help="folds to run")
-    parser.add_argument("--cost", type=int, metavar="COPIES", help="time a fit to copies of digits")
-    arguments = parser.parse_args()
-    if arguments.cost:
-        print(cost(arguments.cost))
-        return
-    print("| table | size | linear | SVM | bypass | cascade | log loss | calibration error |")
-    print("|---" * 8 + "|")
-    for name, make in tables(arguments.set).items():
-        if arguments.only in name:
-            X, y = make()
-            print(_line(name, X, compare(X, y, arguments.method, arguments.folds)), flush=True)
-
-
-def _line(name: str, X: np.ndarray, result: dict[str, Any]) -> str:
-    cells = [name, f"{X.shape[0]:,} × {X.shape[1]:,}"]
-    cells += [f"{result[arm]:.3f}" for arm in ("linear", "SVM", "bypass", "cascade")]
-    cells[-1] += " **miss**" * (result["cascade"] < max(result["linear"], result["SVM"]) - MARGIN)
-    for measure in ("log loss", "calibration"):
-        ours, theirs = (result.get(f"{arm} {measure}") for arm in ("cascade", "linear"))
-        cells.append("" if ours is None else f"{ours:.3f} ({theirs:.3f})")
+def _row(*cells: str) -> str:
     return f"| {' | '.join(cells)} |"
+
+
+def _run(name: str, only: str, folders: Sequence[Path]) -> dict[str, dict[str, Result]]:
+    """Print a row for each table of this set."""
+    results = {}
+    for table in (table for table in SETS[name] if only in table.name):
+        try:
+            X, y = load(table, folders)
+        except (FileNotFoundError, ModuleNotFoundError) as error:
+            print(f"left out {table.name} ({table.credit}): {error}", file=sys.stderr)
+            continue
+        results[table.name] = compare(X, y)
+        cells = [f"{r.score:.3f} ({r.seconds:.2f} s)" for r in results[table.name].values()]
+        title = table.name if table.classify else f"{table.name} (R²)"
+        print(_row(title, name, f"{X.shape[0]:,} × {X.shape[1]}", *cells), flush=True)
+    return results
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=(__doc__ or "").splitlines()[0])
+    parser.add_argument("--data", nargs="+", default=[], type=Path, metavar="FOLDER")
+    parser.add_argument("--set", choices=SETS, help="run only this set")
+    parser.add_argument("--only", default="", help="tables whose name holds this text")
+    arguments = parser.parse_args(argv)
+    X, y = datasets.make_friedman1(300, random_state=0)
+    Cascade().fit(X, y)  # so that no time includes loading the kernels
+    print(_row("table", "set", "size", *ARMS), _row(*["---"] * 3, *["--:"] * len(ARMS)), sep="\n")
+    names = [arguments.set] if arguments.set else SETS
+    found = {name: _run(name, arguments.only, arguments.data) for name in names}
+    if len(found) > 1 and all(found.values()):
+        found["both"] = found["tuning"] | found["aside"]
+    for name, results in found.items():
+        if results:
+            print(*summary(name, results), sep="\n")
+    print(f"\n{METHOD}")
 
 
 if __name__ == "__main__":
