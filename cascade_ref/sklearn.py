@@ -1,6 +1,7 @@
 """scikit-learn estimators over `Cascade`."""
 
 from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -23,37 +24,66 @@ from .data.columns.frames import is_categorical, is_labelled
 from .data.dask_rows import is_dask
 from .data.table_intake import target_frame
 
+# parameter: the setting that it fixes
+SETTINGS = {
+    "dim": "dim",
+    "stages": "stages",
+    "T": "T",
+    "interstage_scale": "interstage_scale",
+    "readout_scale": "readout_scale",
+    "exciter_input_scaling": "exciter.input_scaling",
+    "exciter_weight_scaling": "exciter.weight_scaling",
+    "subcube_dim": "exciter.subcube_dim",
+    "spectral_radius": "reservoir.spectral_radius",
+    "reservoir_input_scaling": "reservoir.input_scaling",
+    "leak_rate": "reservoir.leak_rate",
+    "history_depth": "reservoir.history_depth",
+    "bias_scaling": "reservoir.bias_scaling",
+    "method": "readout.method",
+    "ridge_penalty": "readout.ridge_penalty",
+    "epochs": "readout.epochs",
+    "batch_size": "readout.batch_size",
+    "lr_max": "readout.lr_max",
+    "weight_decay": "readout.weight_decay",
+}
+SEEDS = ("exciter.seed", "reservoir.seed", "readout.seed")
 
+
+# A dataclass keeps its defaults on the class, where a pickle from before a parameter finds it.
+@dataclass(repr=False, eq=False)
 class _CascadeEstimator(base.BaseEstimator):
     """The parameters that the three estimators share.
 
-    `config`, `settings`, `kinds` and `backend` are those of `Cascade`. `n_jobs` is the threads:
-    None means one, and −1 every core. `random_state` draws new seeds for the frozen stages and the
-    CNN; None keeps the config's, so a fit is repeatable either way. `model_` is the fitted Cascade.
+    `config`, `settings`, `kinds` and `backend` are those of `Cascade`. Those from `dim` on each fix
+    one setting, over both `config` and `settings`; None leaves it to them, or to the fit.
+    `n_jobs` is the threads: None means one, and −1 every core. `random_state` draws new seeds for
+    the frozen stages and the CNN; None keeps the config's, so a fit is repeatable either way.
+    `model_` is the fitted Cascade.
     """
 
-    def __init__(
-        self,
-        config: CascadeConfig | None = None,
-        *,
-        settings: Mapping[str, Any] | None = None,
-        kinds: Mapping[Any, str] | None = None,
-        backend: str = "auto",
-        n_jobs: int | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.config = config
-        self.settings = settings
-        self.kinds = kinds
-        self.backend = backend
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    config: CascadeConfig | None = None
+    _: KW_ONLY
+    settings: Mapping[str, Any] | None = None
+    kinds: Mapping[Any, str] | None = None
+    backend: str = "auto"
+    n_jobs: int | None = None
+    random_state: Any = None
+    dim: int | None = None
+    stages: str | None = None
+    T: int | None = None
+    interstage_scale: float | None = None
+    readout_scale: float | None = None
+    exciter_input_scaling: float | None = None
+    exciter_weight_scaling: float | None = None
+    subcube_dim: int | None = None
+    spectral_radius: float | None = None
+    reservoir_input_scaling: float | None = None
+    leak_rate: float | None = None
+    history_depth: int | None = None
+    bias_scaling: float | None = None
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__({"kinds": None} | state)  # release 0.1.0 had no `kinds`
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -61,20 +91,15 @@ class _CascadeEstimator(base.BaseEstimator):
         return tags
 
     def _new(self, **readout: Any) -> Cascade:
-        settings = dict(self.settings or {})
-        sections = {"readout": readout}
+        given = {path: getattr(self, name, None) for name, path in SETTINGS.items()}
+        changes = {path: value for path, value in given.items() if value is not None}
+        changes |= {f"readout.{name}": value for name, value in readout.items()}
         if self.random_state is not None:
-            seeds = check_random_state(self.random_state).randint(2**31 - 1, size=3).tolist()
-            sections = {"exciter": {}, "reservoir": {}, **sections}
-            for section, seed in zip(sections.values(), seeds, strict=True):
-                section["seed"] = seed
-        for name, changes in sections.items():
-            given = settings.get(name, {})
-            plain = isinstance(given, Mapping)
-            settings[name] = {**given, **changes} if plain else given.replace(**changes)
+            seeds = check_random_state(self.random_state).randint(2**31 - 1, size=len(SEEDS))
+            changes |= zip(SEEDS, seeds.tolist(), strict=True)
         return Cascade(
             self.config,
-            settings=settings,
+            settings=_with_changes(self.settings or {}, changes),
             kinds=self.kinds,
             backend=self.backend,
             threads=self._threads(),
@@ -91,14 +116,46 @@ class _CascadeEstimator(base.BaseEstimator):
         if any(map(is_dask, (X, *y))):
             raise ValueError("scikit-learn would compute a Dask array whole; give it to a Cascade")
         if not (is_labelled(X) and len(X.shape) == 2):
-            X = off_gpu(X)
-            X = check_array(X, dtype=None, ensure_all_finite=False, estimator=self, input_name="X")
+            X = check_array(
+                off_gpu(X),
+                dtype=None,
+                ensure_all_finite=False,
+                allow_nd=True,  # images
+                estimator=self,
+                input_name="X",
+            )
         validate_data(self, X, *y, reset=reset, skip_check_array=True)
         return X
 
     def _samples(self, X: Any) -> Any:
         check_is_fitted(self)
         return self._validate(X, reset=False)
+
+
+def _with_changes(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy of the nested `settings`, with `changes` keyed as "dim" or "reservoir.seed"."""
+    settings = dict(settings)
+    for path, value in changes.items():
+        section, _, name = path.rpartition(".")
+        if not section:
+            settings[name] = value
+        elif isinstance(given := settings.get(section, {}), Mapping):
+            settings[section] = {**given, name: value}
+        else:
+            settings[section] = given.replace(**{name: value})
+    return settings
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class _CascadePredictor(_CascadeEstimator):
+    """With the readout's settings too. Those from `epochs` on are for `method="cnn"`."""
+
+    method: str | None = None
+    ridge_penalty: float | None = None
+    epochs: int | None = None
+    batch_size: int | None = None
+    lr_max: float | None = None
+    weight_decay: float | None = None
 
 
 class CascadeTransformer(
@@ -122,10 +179,10 @@ class CascadeTransformer(
         return tags
 
 
-class CascadeClassifier(base.ClassifierMixin, _CascadeEstimator):
+class CascadeClassifier(base.ClassifierMixin, _CascadePredictor):
     """A Cascade that classifies."""
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         X, categorical = self._validate(X, y), is_categorical(y)
         labels = target_frame(column_or_1d(off_gpu(y), warn=True), categorical)
         is_float = labels.cells(0).dtype.kind == "f"  # scikit-learn has a message for fractions
@@ -134,7 +191,8 @@ class CascadeClassifier(base.ClassifierMixin, _CascadeEstimator):
         index = np.full(len(labels), np.nan)
         classes, index[targets.known] = np.unique(targets.y, return_inverse=True)
         outputs = len(classes) if len(classes) > 1 else None
-        self.model_ = self._new(task="classification", num_outputs=outputs).fit(X, index)
+        model = self._new(task="classification", num_outputs=outputs)
+        self.model_ = model.fit(X, index, sample_weight=sample_weight, groups=groups)
         self.classes_ = classes
         return self
 
@@ -150,12 +208,13 @@ class CascadeClassifier(base.ClassifierMixin, _CascadeEstimator):
         return super().score(X, off_gpu(y), off_gpu(sample_weight))
 
 
-class CascadeRegressor(base.MultiOutputMixin, base.RegressorMixin, _CascadeEstimator):
+class CascadeRegressor(base.MultiOutputMixin, base.RegressorMixin, _CascadePredictor):
     """A Cascade that predicts one value or many."""
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         X = self._validate(X, y)
-        self.model_ = self._new(task="regression").fit(X, y)
+        model = self._new(task="regression")
+        self.model_ = model.fit(X, y, sample_weight=sample_weight, groups=groups)
         return self
 
     def predict(self, X: Any) -> np.ndarray:

@@ -1,3 +1,6 @@
+import operator
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from cascade_ref import Cascade, CascadeConfig
-from cascade_ref.sklearn import CascadeClassifier, CascadeRegressor, CascadeTransformer
+from cascade_ref.sklearn import SETTINGS, CascadeClassifier, CascadeRegressor, CascadeTransformer
 
 
 @parametrize_with_checks([CascadeTransformer(), CascadeClassifier(), CascadeRegressor()])
@@ -62,3 +65,57 @@ def test_a_config_gives_the_features_of_a_cascade(rng):
 def test_the_regressor_never_takes_values_for_classes(curved):
     X, y = curved[0], (curved[1] > 0).astype(int)
     assert len(np.unique(CascadeRegressor().fit(X, y).predict(X))) > 100
+
+
+def test_each_flat_parameter_fixes_its_setting(curved):
+    whole = {"dim": 6, "T": 3, "subcube_dim": 2, "history_depth": 4, "epochs": 5, "batch_size": 7}
+    given = {name: 0.3 + i / 100 for i, name in enumerate(SETTINGS)} | whole
+    given |= {"stages": "reversed", "method": "cnn", "lr_max": 0.002}
+    settings = {"dim": 8, "reservoir": {"leak_rate": 1, "seed": 9}}
+    estimator = CascadeRegressor(settings=settings, **given).fit(*curved[:2])
+    config = estimator.model_.config
+    assert {name: operator.attrgetter(path)(config) for name, path in SETTINGS.items()} == given
+    assert config.reservoir.seed == 9
+    others = {"config", "settings", "kinds", "backend", "n_jobs", "random_state"}
+    assert set(estimator.get_params()) == set(SETTINGS) | others
+
+
+def test_a_grid_search_sweeps_flat_parameters(curved):
+    grid = {"dim": np.array([5, 8]), "ridge_penalty": [1e6, None]}
+    search = GridSearchCV(CascadeRegressor(), grid, cv=2).fit(*curved[:2])
+    assert search.best_params_ == {"dim": 8, "ridge_penalty": None}
+
+
+def test_a_sweep_moves_nothing_else(curved):
+    low, high = (CascadeRegressor(spectral_radius=r).fit(*curved[:2]).model_ for r in (0.1, 3))
+    assert low.config.replace(reservoir={"spectral_radius": 3}) == high.config
+
+
+def test_a_pickle_from_before_the_flat_parameters_clones():
+    old = CascadeClassifier(settings={"dim": 6})
+    for name in [*SETTINGS, "kinds"]:
+        delattr(old, name)
+    loaded = clone(pickle.loads(pickle.dumps(old)))
+    assert loaded.get_params() == CascadeClassifier(settings={"dim": 6}).get_params()
+
+
+@pytest.mark.parametrize(("make", "target"), [(CascadeRegressor, 1), (CascadeClassifier, 2)])
+def test_weights_and_groups_reach_the_cascade(curved, rng, make, target):
+    X, y = curved[0], curved[target]
+    notes = {"sample_weight": rng.uniform(0, 2, 150), "groups": np.arange(150) // 15}
+    found, expected = make().fit(X, y, **notes).model_, Cascade().fit(X, y, **notes)
+    np.testing.assert_array_equal(found.readout.weights, expected.readout.weights)
+    for note in notes:
+        with pytest.raises(ValueError, match=note):
+            make().fit(X, y, **{note: notes[note][:9]})
+
+
+@pytest.mark.parametrize("shape", [(8, 6), (8, 6, 3)])
+def test_images_go_through(rng, shape):
+    labels = np.arange(80) % 2
+    images = rng.normal(size=(2, *shape))[labels] + rng.normal(size=(80, *shape))
+    model = CascadeClassifier().fit(images[:60], labels[:60])
+    assert model.score(images[60:], labels[60:]) > 0.9
+    assert len(CascadeTransformer(dim=7).fit(images).transform(images[:3])) == 3
+    with pytest.raises(ValueError, match="shape"):
+        model.predict(images[:, :, :5])
