@@ -15,7 +15,9 @@ RULES = {
     "readout/readout.py": "Readout.best_epoch _padded",
     "readout/scoring.py": "score _right _errors",
     "data/targets.py": "Labels.positions Labels.encode Values.checked",
-    "config/sections.py": "MIN_DIM ExciterConfig ReservoirConfig ReadoutConfig CascadeConfig",
+    "config/sections.py": "MIN_DIM ExciterConfig ReservoirConfig ReadoutConfig CascadeConfig.dim "
+    "CascadeConfig.T CascadeConfig.interstage_scale CascadeConfig.readout_scale "
+    "CascadeConfig.__post_init__ CascadeConfig.N",
 }
 # In these, only the checks are rules.
 CHECKS = {
