@@ -13,7 +13,7 @@ HOLE = 4  # usual steps of an axis; where its points are further apart, it has a
 COVER = 0.9  # the share of a model's range that an axis must cover
 
 BROAD_BAND = 300  # cm⁻¹: the FWHM of disordered carbon's D band, or of water's in a glass
-NOTCH, WING, NEAR_LASER = 150, 300, 450  # cm⁻¹: the reach of a notch, a wing, and a filter's edge
+NOTCH, WING, NEAR_LASER = 150, 400, 450  # cm⁻¹: the reach of a notch, a wing, and a filter's edge
 USUAL_SPAN = 3000  # taken for an axis whose unit is unknown
 MIN_SPAN = 20  # a shorter axis is not in cm⁻¹
 # A whole detector in nm has many points, close together, between the usual lasers' wavelengths.
