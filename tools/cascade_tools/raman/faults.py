@@ -106,7 +106,8 @@ def _zeros(rows: np.ndarray, noise: np.ndarray) -> np.ndarray:
         for run in runs(zeros[i]):
             before, after = rows[i, : run.start][::-1], rows[i, run.stop :]
             sides = [side[:STEP_REACH] for side in (before, after) if len(side)]
-            sudden = [2 * side[0] > np.median(side) > SURE * noise[i, 0] for side in sides]
+            least = SURE * noise[i, 0]
+            sudden = [2 * side[0] > np.median(side) > least and side[0] > least for side in sides]
             zeros[i, run] = bool(sudden) and all(sudden)
     return zeros
 
