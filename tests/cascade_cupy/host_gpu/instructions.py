@@ -10,7 +10,6 @@ from .ptx import members
 FLOATS = {"f16": "half", "f32": "float", "f64": "double"}
 ROUNDINGS = {"rni": "roundeven", "rzi": "trunc", "rmi": "floor", "rpi": "ceil"}
 UNSIGNED_TESTS = {"lo": "lt", "ls": "le", "hi": "gt", "hs": "ge"}
-FLOAT_FUNCTIONS = {"sqrt": "sqrt", "ex2": "exp2", "lg2": "log2", "sin": "sin", "cos": "cos"}
 
 
 def bits(kind):
@@ -81,30 +80,6 @@ def _absolute(out, instruction, kind, a):
     return out.intrinsic("smax", kind, a, out.apply("sub", kind, 0, a))
 
 
-def _float_function(out, instruction, kind, a):
-    return out.intrinsic(FLOAT_FUNCTIONS[instruction.name], kind, a)
-
-
-def _funnel_shift(out, instruction, kind, low, high, count):
-    if "wrap" not in instruction.modifiers:
-        raise NotImplementedError(instruction)
-    return out.intrinsic("fsh" + instruction.modifiers[0], kind, high, low, count)
-
-
-def _permute(out, instruction, kind, low, high, selector):
-    """Each digit of the selector picks one of eight bytes, or with its top bit that byte's sign."""
-    both = out.join([low, high], "b32")
-    picked = []
-    for place in range(4):
-        digit = out.apply("lshr", kind, selector, 4 * place)
-        shift = out.apply("shl", kind, out.apply("and", kind, digit, 7), 3)
-        moved = out.apply("lshr", "b64", both, out.convert(shift, kind, "b64"))
-        byte = out.convert(moved, "b64", "b8")
-        signed = out.convert(out.apply("lshr", kind, digit, 3), kind, "pred")
-        picked.append(out.select(signed, "b8", out.apply("ashr", "b8", byte, 7), byte))
-    return out.join(picked, "b8")
-
-
 VALUES = {
     "add": _operator("add", "fadd"),
     "sub": _operator("sub", "fsub"),
@@ -120,12 +95,10 @@ VALUES = {
     "neg": _negate,
     "abs": _absolute,
     "rcp": lambda out, _, kind, a: out.apply("fdiv", kind, 1.0, a),
-    "rsqrt": lambda out, _, kind, a: out.apply("fdiv", kind, 1.0, out.intrinsic("sqrt", kind, a)),
     "copysign": lambda out, _, kind, sign, size: out.intrinsic("copysign", kind, size, sign),
-    "brev": lambda out, _, kind, a: out.intrinsic("bitreverse", kind, a),
-    "shf": _funnel_shift,
-    "prmt": _permute,
-    **dict.fromkeys(FLOAT_FUNCTIONS, _float_function),
+    "sqrt": lambda out, _, kind, a: out.intrinsic("sqrt", kind, a),
+    "ex2": lambda out, _, kind, a: out.intrinsic("exp2", kind, a),
+    "popc": lambda out, _, kind, a: out.intrinsic("ctpop", kind, a),
 }
 
 
@@ -168,15 +141,6 @@ def _shift(out, instruction):
     out.write(target, _shifted(out, left, kind, out.read(a, kind), out.read(count, "u32")), kind)
 
 
-def _extract_field(out, instruction):
-    (kind,), (target, a, *field) = instruction.types, instruction.operands
-    start, length = (out.read(operand, "u32") for operand in field)
-    spare = out.apply("sub", "u32", bits(kind), length)
-    lowered = _shifted(out, False, kind, out.read(a, kind), start)
-    raised = _shifted(out, True, kind, lowered, spare)
-    out.write(target, _shifted(out, False, kind, raised, spare), kind)
-
-
 def _insert_field(out, instruction):
     (kind,), (target, a, b, *field) = instruction.types, instruction.operands
     start, length = (out.read(operand, "u32") for operand in field)
@@ -184,16 +148,6 @@ def _insert_field(out, instruction):
     mask, base = _shifted(out, True, kind, ones, start), out.read(b, kind)
     changes = out.apply("xor", kind, base, _shifted(out, True, kind, out.read(a, kind), start))
     out.write(target, out.apply("xor", kind, base, out.apply("and", kind, changes, mask)), kind)
-
-
-def _count_bits(out, instruction):
-    (kind,), (target, a) = instruction.types, instruction.operands
-    value = out.read(a, kind)
-    if instruction.name == "popc":
-        count = out.intrinsic("ctpop", kind, value)
-    else:
-        count = out.call(f"llvm.ctlz.{llvm(kind)}", kind, (kind, value), ("pred", 0))
-    out.write(target, count, kind)
 
 
 def _compare(out, instruction):
@@ -281,23 +235,12 @@ def _shuffle(out, instruction):
     fixed = out.apply("and", "u32", out.apply("lshr", "u32", segment, 8), 31)
     free, first = out.apply("xor", "u32", fixed, 31), out.apply("and", "u32", lane, fixed)
     end = out.apply("or", "u32", first, out.apply("and", "u32", segment, free))
-    if mode == "idx":
-        other = out.apply("or", "u32", first, out.apply("and", "u32", distance, free))
-    else:
-        other = out.apply({"up": "sub", "down": "add", "bfly": "xor"}[mode], "u32", lane, distance)
+    other = out.apply({"up": "sub", "bfly": "xor"}[mode], "u32", lane, distance)
     inside = out.apply("icmp sge" if mode == "up" else "icmp sle", "u32", other, end)
     offered, (target, *flags) = out.read(value, "b32"), targets.split("|")
     for flag in flags:
         out.write(flag, inside, "pred")
     out.write(target, out.exchange(offered, out.select(inside, "u32", other, lane)), "b32")
-
-
-def _vote(out, instruction):
-    if "ballot" not in instruction.modifiers:
-        raise NotImplementedError(instruction)
-    target, test, _ = instruction.operands
-    offered = out.convert(out.read(test, "pred"), "pred", "b32")
-    out.write(target, out.exchange(offered, threads.BALLOT), "b32")
 
 
 def _barrier(out, instruction):
@@ -314,10 +257,7 @@ EFFECTS = {
     "mad": _multiply,
     "shl": _shift,
     "shr": _shift,
-    "bfe": _extract_field,
     "bfi": _insert_field,
-    "popc": _count_bits,
-    "clz": _count_bits,
     "setp": _compare,
     "selp": _select,
     "mov": _move,
@@ -326,11 +266,8 @@ EFFECTS = {
     "ld": _load,
     "st": _store,
     "shfl": _shuffle,
-    "vote": _vote,
     "bar": _barrier,
-    "barrier": _barrier,
     "bra": lambda out, instruction: out.jump(instruction.operands[0]),
     "call": lambda out, instruction: out.inline(*instruction.operands),
     "ret": lambda out, _: out.leave(),
-    "trap": lambda out, _: out.trap(),
 }

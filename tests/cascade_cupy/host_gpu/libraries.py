@@ -8,7 +8,7 @@ from .entry_points import Long, get, put, succeed
 from .machine import MACHINE
 
 DTYPES = {0: np.float32, 1: np.float64}  # by cudaDataType
-LOWER, LEFT = 0, 0  # CUBLAS_FILL_MODE_LOWER and CUBLAS_SIDE_LEFT
+LOWER = 0  # CUBLAS_FILL_MODE_LOWER
 
 _streams = {}  # by the library's handle
 
@@ -63,57 +63,6 @@ def cublasGemmEx(
 ):  # fmt: skip
     operands = a, kind, lda, 0, b, kind_b, ldb, 0, beta, c, kind_c, ldc, 0
     cublasGemmStridedBatchedEx(handle, turn_a, turn_b, m, n, k, alpha, *operands, 1)
-
-
-def cublasDtrsm(
-    handle: Long, side, fill, turn, unit, m, n, alpha: Long, a: Long, lda, b: Long, ldb
-):
-    assert (side, _scalar(alpha, np.float64)) == (LEFT, 1)
-    a, b = MACHINE.matrix(a, np.float64, m, m, lda), MACHINE.matrix(b, np.float64, m, n, ldb)
-
-    def solve():
-        b[...] = lapack.dtrtrs(a, b, lower=fill == LOWER, trans=turn, unitdiag=unit)[0]
-
-    _launch(handle, "trsm", solve)
-
-
-def cusolverDnDpotrf_bufferSize(handle: Long, fill, n, a: Long, lda, out: Long):
-    put(out, 1)
-
-
-def cusolverDnDpotrf(handle: Long, fill, n, a: Long, lda, work: Long, size, info: Long):
-    a, info = MACHINE.matrix(a, np.float64, n, n, lda), MACHINE.matrix(info, np.int32, 1)
-
-    def factor():
-        a[...], info[...] = lapack.dpotrf(a, lower=fill == LOWER, clean=False)
-
-    _launch(handle, "potrf", factor)
-
-
-def cusolverDnDgetrf_bufferSize(handle: Long, m, n, a: Long, lda, out: Long):
-    put(out, 1)
-
-
-def cusolverDnDgetrf(handle: Long, m, n, a: Long, lda, work: Long, pivots: Long, info: Long):
-    a = MACHINE.matrix(a, np.float64, m, n, lda)
-    pivots, info = MACHINE.matrix(pivots, np.int32, n), MACHINE.matrix(info, np.int32, 1)
-
-    def factor():
-        a[...], pivots[:, 0], info[...] = lapack.dgetrf(a)
-
-    _launch(handle, "getrf", factor)
-
-
-def cusolverDnDgetrs(
-    handle: Long, turn, n, k, a: Long, lda, pivots: Long, b: Long, ldb, info: Long
-):
-    a, b = MACHINE.matrix(a, np.float64, n, n, lda), MACHINE.matrix(b, np.float64, n, k, ldb)
-    pivots, info = MACHINE.matrix(pivots, np.int32, n), MACHINE.matrix(info, np.int32, 1)
-
-    def solve():
-        b[...], info[...] = lapack.dgetrs(a, pivots[:, 0], b, trans=turn)
-
-    _launch(handle, "getrs", solve)
 
 
 def cusolverDnXsyevd_bufferSize(

@@ -1,4 +1,4 @@
-"""The parts of CUB and Thrust that are linked into CuPy as machine code, computed by NumPy."""
+"""The parts of CUB that are linked into CuPy as machine code, computed by NumPy."""
 
 import cupy
 import numpy as np
@@ -20,12 +20,8 @@ def install():
     reduction = cub.cub_reduction
     cub.cub_reduction = lambda *arguments: _reduce(reduction, *arguments)
     cub.cub_scan = lambda *_: None  # CuPy then uses a kernel that it compiles
-    compile_reductions_with_cub(False)
-
-
-def compile_reductions_with_cub(allowed):
-    """CuPy does so by default where the precompiled ones do not serve. Each takes it a second."""
-    cupy._core.set_reduction_accelerators(["cub"] if allowed else [])
+    # Where these do not serve, CuPy would compile one from CUB's headers. test_budgets.py has that.
+    cupy._core.set_reduction_accelerators([])
 
 
 def _reduce(original, array, operation, axis, dtype, out, keepdims):

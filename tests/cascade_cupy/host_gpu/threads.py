@@ -19,12 +19,10 @@ ARENA, OWNERS, DEVICE, OWN_LANE = range(24, 28)
 SINK, HEADER = 28, 32
 
 READY, ENDED, AT_BARRIER, AT_EXCHANGE = range(4)
-BALLOT = -1  # in place of a lane to read from
-BAD_ADDRESS, MISALIGNED, TRAPPED, SPLIT_BARRIER, SPLIT_WARP = range(1, 6)
+BAD_ADDRESS, MISALIGNED, SPLIT_BARRIER, SPLIT_WARP = range(1, 5)
 FAULTS = {
     BAD_ADDRESS: "it reached outside its arrays, its shared memory or its device",
     MISALIGNED: "it used a misaligned address",
-    TRAPPED: "it trapped",
     SPLIT_BARRIER: "only some threads reached a barrier",
     SPLIT_WARP: "a shuffle read from a lane that was not there",
 }
@@ -117,7 +115,7 @@ def _run_block(kernel, frames, backwards, strict):
 def _run_warp(kernel, frames, first, end, backwards):
     """Run until every lane has ended or is at a barrier."""
     while True:
-        exchanging, ballot = False, 0
+        exchanging = False
         for turn in range(first, end):
             t = first + end - 1 - turn if backwards else turn
             if frames[t, STATE] == READY:
@@ -126,19 +124,15 @@ def _run_warp(kernel, frames, first, end, backwards):
                     return frames[t, FAULT]
             if frames[t, STATE] == AT_EXCHANGE:
                 exchanging = True
-                ballot |= (frames[t, OFFERED] & 1) << (t - first)
         if not exchanging:
             return 0
         for t in range(first, end):
             if frames[t, STATE] != AT_EXCHANGE:
                 continue
             other = first + frames[t, LANE]
-            if frames[t, LANE] == BALLOT:
-                frames[t, RECEIVED] = ballot
-            elif other < end and frames[other, STATE] == AT_EXCHANGE:
-                frames[t, RECEIVED] = frames[other, OFFERED]
-            else:
+            if other >= end or frames[other, STATE] != AT_EXCHANGE:
                 return SPLIT_WARP
+            frames[t, RECEIVED] = frames[other, OFFERED]
         for t in range(first, end):
             if frames[t, STATE] == AT_EXCHANGE:
                 frames[t, STATE] = READY

@@ -144,10 +144,6 @@ class Writer:
     def leave(self):
         self.jump("end")
 
-    def trap(self):
-        self._set_word(threads.FAULT, threads.TRAPPED)
-        self.leave()
-
     def inline(self, *operands):
         """A call, written `(result), name, (arguments)`. Either list may be missing."""
         (name,) = (operand for operand in operands if not operand.startswith("("))
