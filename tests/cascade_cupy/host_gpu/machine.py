@@ -6,6 +6,7 @@ for it. So a missing wait gives a wrong result every time.
 
 import bisect
 import ctypes
+import gc
 import mmap
 import threading
 from collections import Counter, deque
@@ -165,10 +166,15 @@ class Machine:
         self.queue(handle, job)
 
     def wait(self, stream, count):
-        if stream.done < count:
-            self.counts.waits += 1
-            stream.run_to(count)
-        fault, self.fault = self.fault, None
+        with self.lock:
+            if stream.done < count:
+                self.counts.waits += 1
+                gc.disable()  # a collection could free memory, and so start later jobs too soon
+                try:
+                    stream.run_to(count)
+                finally:
+                    gc.enable()
+            fault, self.fault = self.fault, None
         if fault:
             raise CudaError(fault, status=700)
 
