@@ -1,6 +1,8 @@
 """Whole models on the GPU backend, against the same models on NumPy."""
 
 import pickle
+import re
+from pathlib import Path
 
 import cupy
 import numpy as np
@@ -111,3 +113,10 @@ def test_divergence_is_reported():
 def test_the_stages_as_a_function_of_cupy_arrays():
     model, (X, _) = Cascade(CONFIG), examples("values", count=3)
     assert_close(model.as_function(cupy)(cupy.asarray(X)).get(), model.transform(X))
+
+
+def test_the_example_in_the_docs(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[3] / "docs" / "gpu.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    exec(re.search(r"```py\n(.*?)```", page, re.DOTALL)[1], {})
+    assert len(Cascade.load("model.npz", "numpy").history) == 10
