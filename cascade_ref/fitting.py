@@ -171,6 +171,7 @@ class Recipe:
         readout = with_task(readout, y, lesson.classes, (table.z, survey.sample.y))
         assert readout.task is not None
         _, coding = choose_coding(readout, y, lesson.classes, encode_targets=True)
+        drift = survey.drift() if readout.task == "regression" else 0
         in_memory = survey.is_whole and readout.method == "ridge" and not rows.distributed
         if in_memory:
             table = Table(survey.without_copies(), None, components)
@@ -179,7 +180,7 @@ class Recipe:
         if in_memory and lesson.y:
             _, coding = choose_coding(readout, lesson.y, lesson.classes, encode_targets=True)
         survey = replace(table.survey, sample=sample)
-        return Table(survey, coding.matrix(sample.y), components), readout, lesson
+        return Table(survey, coding.matrix(sample.y), components, drift), readout, lesson
 
 
 def later_lesson(

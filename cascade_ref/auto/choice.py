@@ -43,12 +43,14 @@ FEW_COLUMNS = 6  # these can show detail that is very fine
 MARGIN = (
     0.003  # a gain in left-out error, of the targets' variance, that is too small to be sure of
 )
-OUTER_SHARE = 0.2  # of the rows, held out to see whether a slight curve harms a trend
+OUTER_SHARE = 0.2  # of the rows, held out to see whether a curve harms a trend
+CLEARLY_LESS = 0.75  # its error there, as a share of the line's: one such test is part luck
 
 LINEAR_DIM, CURVED_DIM, LARGE_DIM, LARGEST_DIM = 7, 11, 12, 13
 COPIES = 8  # of each column on a curved cube, and features for each pair of columns in a hard table
 HARD = 0.08  # a left-out error that leaves room for a larger cube to help
 INTRICATE = 0.85  # a curve under this share of the line's error goes on gaining from more features
+MANY_OUTPUTS = 256  # past this, the outputs would cost more than the features
 MANY_ROWS = 8000  # twice the features of the large cube
 ROWS_TO_WEIGH, SURE_ROWS = 100, 2000  # columns are weighted from here, and fully from there
 ROWS_PER_WEIGHT, UNSURE_RELEVANCE = 3, 0.7
@@ -177,8 +179,8 @@ class _Shape:
             dim = max(least, min(_bits(COPIES * self.width), most))
         return min(max(dim, self.given.exciter.subcube_dim + 1), MAX_DIM)
 
-    def curved_dim(self, error: float, linear_error: float) -> int:
-        if not HARD < error < INTRICATE * linear_error:
+    def curved_dim(self, error: float, linear_error: float, outputs: int) -> int:
+        if outputs > MANY_OUTPUTS or not HARD < error < INTRICATE * linear_error:
             return CURVED_DIM
         if self.count <= solution.FEW_ROWS:  # the rows set the cost
             return max(CURVED_DIM, min(_bits(COPIES * self.width**2), LARGEST_DIM))
@@ -201,7 +203,9 @@ class _Search:
         wanted = not bypass and any(_is_about_stages(*item) for item in settings.items())
         if not (wanted or self._earns_its_place(curved, errors)):
             return LINEAR, LINEAR_DIM, mean[LINEAR]
-        return curved, self.shape.curved_dim(mean[curved], mean[LINEAR]), mean[curved]
+        assert self.table.y is not None
+        dim = self.shape.curved_dim(mean[curved], mean[LINEAR], self.table.y.shape[1])
+        return curved, dim, mean[curved]
 
     def _climb(self) -> dict[Gains, np.ndarray]:
         """Try the gentle gains, and sharper ones while the sharpest so far is winning."""
@@ -218,15 +222,15 @@ class _Search:
             return solution.clearly_lower(errors[curved], errors[LINEAR], sigmas=0)
         if not solution.clearly_lower(errors[curved], errors[LINEAR]):
             return False
-        if errors[LINEAR].mean() - errors[curved].mean() > MARGIN:
+        if errors[LINEAR].mean() - errors[curved].mean() > MARGIN and not self.table.drift:
             return True
-        return self._outer_error(curved) < self._outer_error(LINEAR)
+        return self._outer_error(curved) < CLEARLY_LESS * self._outer_error(LINEAR)
 
     def _outer_error(self, gains: Gains) -> float:
-        """The error on the rows with the highest targets, of a model that has seen none of them."""
+        """The error on the rows where a trend would end, of a model that has seen none."""
         survey, y = self.table.survey, self.table.y
         assert y is not None
-        order = np.argsort(y[:SEARCH_ROWS, 0], kind="stable")
+        order = np.argsort(y[:SEARCH_ROWS, 0] * (self.table.drift or 1), kind="stable")
         cut = len(order) - math.ceil(OUTER_SHARE * len(order))
         inner, outer = np.sort(order[:cut]), order[cut:]
         table = replace(self.table, survey=survey.of_part(inner), y=y[inner])

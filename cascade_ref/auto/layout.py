@@ -12,13 +12,14 @@ from ..data.column_summary import ColumnSummary
 from ..data.sampling import ALONE
 from ..spec.random import shuffle
 from ..spec.twister import MT64
-from .encoder import LIMIT, Scaling, TableEncoder, radii
+from .encoder import FAR, LIMIT, Scaling, TableEncoder, radii
 from .relevance import relevance
 from .survey import Survey
 
 SPARSE_SPAN = 4  # a mostly zero column spans at most this many units
 RAMPS, RAMPED_COLUMNS = 12, 16  # ramps on each of so many columns: more gained nothing in tuning
 LEAST_RELEVANCE = 0.03  # so that a column that the sample misjudged can still be learnt
+TAIL_ROWS = 3  # few, so that an evenly spread column, such as a time, gets next to no margin
 BASIS_ROWS = 1024  # enough to find the main components
 FEATURE_VARIANCE = 0.1  # about what the stages give at the automatic gains
 # A direct column is as large as all the stages' features together, so the penalty spares it. That
@@ -33,6 +34,7 @@ class Table:
     survey: Survey
     y: np.ndarray | None  # the sample's targets, as a ridge fit aims at them
     components: int
+    drift: int = 0  # 1 if the target climbs with the row number, as in time; −1 if it falls
 
     @cached_property
     def scaling(self) -> Scaling:
@@ -100,7 +102,7 @@ class Table:
         seen = np.stack([summary.low, summary.high])
         bounds = np.full((2, z.shape[1]), LIMIT) * [[-1], [1]]
         if config.table.clamp and scaling.basis is None:
-            bounds = scaling.z(Backend(), seen)
+            bounds = scaling.z(Backend(), seen) + _tails(z)
         distances = radii(z)
         spread = distances.std()
         radius = np.array([distances.mean(), 1 / spread if spread > 1e-6 else 0.0])
@@ -150,6 +152,13 @@ class Table:
         used = power > 0
         weight[used] = np.sqrt(power[used] / power[used].mean() / np.maximum(variance[used], 1e-3))
         return centre, weight, power
+
+
+def _tails(z: np.ndarray) -> np.ndarray:
+    """How far below and above the range like rows may fall by chance: the last few rows' spread."""
+    ordered, inner = np.sort(z, axis=0), min(TAIL_ROWS, len(z) - 1)
+    most = FAR * (ordered[-1] - ordered[0])
+    return np.clip([ordered[0] - ordered[inner], ordered[-1] - ordered[-1 - inner]], -most, most)
 
 
 def column_scale(summary: ColumnSummary) -> np.ndarray:
