@@ -76,7 +76,7 @@ class Gains:
 LINEAR, ROUND_LINEAR = Gains(), Gains(radius=0.05)
 GENTLE = Gains(transit=0.1, interstage=6, bias=2, constants=0.1, radius=0.03)
 MIDDLE = Gains(transit=0.5, interstage=4, bias=1.5, constants=0.2, radius=0.03)
-RAMPED = replace(MIDDLE, ramps=0.6, radius=0)
+RAMPED = replace(MIDDLE, ramps=0.4)
 SHARP = Gains(transit=2, interstage=3, bias=1.5, constants=0.3)
 SHARPEST = replace(SHARP, transit=8)
 CENTRED = Gains(transit=0.1, interstage=3, radius=0.03, readout=2)  # a CNN needs no offsets
@@ -208,13 +208,13 @@ class _Search:
         return curved, dim, mean[curved]
 
     def _climb(self) -> dict[Gains, np.ndarray]:
-        """Try the gentle gains, and sharper ones while the sharpest so far is winning."""
-        first = [LINEAR, GENTLE, MIDDLE, SHARP if self.table.components else RAMPED]
+        """Sharp gains are tried where they are cheap, or where few columns make them likely."""
+        middle = MIDDLE if self.table.components else RAMPED
+        errors = self._errors([GENTLE, middle, LINEAR])
         if self.shape.width <= FEW_COLUMNS:
-            return self._errors([*first, SHARP, SHARPEST])
-        errors = self._errors(first)
-        if min(errors, key=lambda gains: errors[gains].mean()) == MIDDLE and SHARP not in errors:
-            errors |= self._errors([SHARP])
+            return errors | self._errors([SHARP, SHARPEST])
+        if self.shape.count <= SEARCH_ROWS and errors[middle].mean() < errors[GENTLE].mean():
+            return errors | self._errors([gains for gains in (MIDDLE, SHARP) if gains != middle])
         return errors
 
     def _earns_its_place(self, curved: Gains, errors: dict[Gains, np.ndarray]) -> bool:

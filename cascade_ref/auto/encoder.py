@@ -31,10 +31,10 @@ class Scaling:
 class TableEncoder:
     """field[v] = gain[v] · Σ_layer source[column[layer, v]]
 
-    Each source is less its `centre`, and times its `weight`. In order: z held within `bounds`;
-    a constant 1; the row's radius, (√Σ z² − radius[0]) · radius[1]; the ramps, each of which rises
-    from 0 to 1 over a part of one column's range; and how far z is past its bounds. There is one layer, unless the
-    sources outnumber the vertices.
+    Each source is less its `centre`, and times its `weight`. In order, they are: z held within
+    `bounds`; a constant 1; the row's radius, (√Σ z² − radius[0]) · radius[1]; the ramps, each of
+    which rises from 0 to 1 over a part of one column's range; and how far z is past its bounds.
+    There is one layer, unless the sources outnumber the vertices.
     """
 
     scaling: Scaling

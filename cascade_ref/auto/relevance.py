@@ -4,7 +4,7 @@ import numpy as np
 
 from ..backends.blas import serial_blas
 
-ROUNDS = 2  # each fit uses the last one's weights; more than two overfit the tuning tables
+ROUNDS = 2  # each fit uses the last one's weights; a third helped some tables and hurt others
 PENALTY = 0.05  # of the kernel's diagonal
 REACH = 2  # the kernel falls by e over this many mean distances
 MOST_OUTPUTS = 8  # more are mixed at random

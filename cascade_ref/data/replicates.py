@@ -11,7 +11,7 @@ AXES = 16  # wider rows are compared along this many random directions
 NEIGHBOURS = 24  # so a row can have this many near copies, and any number of exact ones
 GAP = 1.5  # the next neighbour is this many times as far off as the last near copy
 NEAR = 0.5  # and a copy is within this share of the usual distance between rows
-RARE_VALUE = 0.05  # a neighbour with the same target is a copy, if under this share of rows have it
+ABOVE_CHANCE = 0.25  # times the root of the chance rate: four standard errors in a probe
 AGREEMENT = 0.25  # copies' targets differ by under this share of other neighbours' (squared)
 ENOUGH = 0.03  # fewer rows with copies than this share cannot sway a choice
 PROBED_ROWS = 300  # enough to measure that share
@@ -114,22 +114,25 @@ def _near_copies(points: np.ndarray, y: np.ndarray, task: Task) -> tuple[np.ndar
     if len(points) < 4:
         return none
     tree, count = KDTree(points), min(NEIGHBOURS + 1, len(points) - 1)
-    _, value, uses = np.unique(_keys(y), return_inverse=True, return_counts=True)
-    is_rare = (uses[value] < RARE_VALUE * len(y)) & (task == "regression")
+    value = np.unique(_keys(y), return_inverse=True)[1]
 
-    def neighbours(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's nearest others, and which of them are its copies."""
+    def neighbours(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each row's nearest others, which of them lie before a gap, and which have its target."""
         distances, others = (a[:, 1:] for a in tree.query(points[rows], count + 1, eps=0.5))
         last = (distances[:, 1:] > GAP * distances[:, :-1]) & (distances[:, :-1] < NEAR)
-        copies = np.zeros(others.shape, bool)
-        copies[:, :-1] = np.logical_or.accumulate(last[:, ::-1], axis=1)[:, ::-1]
-        return others, copies | (is_rare[rows, None] & (value[others] == value[rows, None]))
+        near = np.zeros(others.shape, bool)
+        near[:, :-1] = np.logical_or.accumulate(last[:, ::-1], axis=1)[:, ::-1]
+        return others, near, (value[others] == value[rows, None]) & (task == "regression")
 
     def disagreement(a: np.ndarray, b: np.ndarray) -> float:
         return float(np.mean(y[a] != y[b] if task == "classification" else np.square(y[a] - y[b])))
 
     probed = np.random.default_rng(0).permutation(len(points))[:PROBED_ROWS]
-    others, copies = neighbours(probed)
+    others, near, equal = neighbours(probed)
+    # Where rows are dense, noise hides the gap. But the nearest then have equal values too often.
+    rates, chance = equal.mean(axis=0), equal[:, count // 2 :].mean()
+    copied = rates > chance + max(ENOUGH, ABOVE_CHANCE * np.sqrt(chance))
+    copies = near | (equal & copied)
     has = np.flatnonzero(copies.any(axis=1))
     if len(has) < ENOUGH * len(probed):
         return none
@@ -139,5 +142,6 @@ def _near_copies(points: np.ndarray, y: np.ndarray, task: Task) -> tuple[np.ndar
     )
     if disagreement(probed[has], copy) >= AGREEMENT * disagreement(probed[has], stranger):
         return none
-    others, copies = neighbours(np.arange(len(points)))
+    others, near, equal = neighbours(np.arange(len(points)))
+    copies = near | (equal & copied)
     return np.nonzero(copies)[0], others[copies]

@@ -14,8 +14,9 @@ from .leaving_out import Fit, LeavingOut
 from .sums import Sums
 
 BLOCK = 256  # rows and columns of the factor made at a time
-FIRST_PENALTY = 0.1  # of a row's squared length: the middle of what the tuning tables chose
+FIRST_PENALTY = 0.03  # of a row's squared length: the middle of what the tuning tables chose
 LEAST_PENALTY = 1e-8  # of the sums' trace; below that, float32 rounding is as large
+ROUNDING = 1e-5  # of each diagonal entry, added so that dependent columns stay positive definite
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Cholesky:
 
     def first_penalty(self) -> float:
         row_weight = float(self.leaving.weights.mean())
-        return FIRST_PENALTY * self._trace * row_weight / self.sums.count
+        return self._trace * max(FIRST_PENALTY * row_weight / self.sums.count, 2 * LEAST_PENALTY)
 
     def fit(self, penalty: float) -> Fit | None:
         """None if the penalty is lost in the rounding."""
@@ -66,7 +67,7 @@ class Cholesky:
         size, rows = self.x.shape
         panels = np.empty((size + rows, size), np.float32)
         panels[:size], panels[size:] = self.sums.xx, self.x.T
-        panels[np.arange(size), np.arange(size)] += penalty
+        panels[np.arange(size), np.arange(size)] += penalty + ROUNDING * np.diagonal(self.sums.xx)
         with serial_blas():  # SciPy's own may only just have been loaded
             try:
                 _factorise(panels, self.backend.scheduler.threads)

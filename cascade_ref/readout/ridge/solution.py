@@ -64,8 +64,8 @@ def solve(
     kept, sums = statistics.kept, statistics.sums
     growth = _growth_of_groups(kept, sums)
     judged = Statistics(kept) if growth else statistics
-    problem, rows = _problem(backend, judged, rough)
     fixed = config.ridge_penalty and config.ridge_penalty / (growth or 1)
+    problem, rows = _problem(backend, judged, rough, fixed)
     weights = _true_weights(rows, problem.mean_y if config.task == "classification" else None)
     fit = _best_fit(problem, weights, fixed)
     if config.task == "regression":
@@ -115,7 +115,7 @@ def _carried_over(
 
 
 def _problem(
-    backend: Backend, statistics: Statistics, rough: bool
+    backend: Backend, statistics: Statistics, rough: bool, fixed: float | None
 ) -> tuple[Spectrum | Cholesky, Sample]:
     """The quickest form of the problem, and the rows that it judges."""
     kept, width = statistics.kept, statistics.kept.x.shape[1]
@@ -124,12 +124,14 @@ def _problem(
     if statistics.sums is None and len(kept) <= most_rows:
         return Spectrum.dual(backend, kept), kept
     sums = statistics.summed(backend, rough)
-    if not factorise:
-        return Spectrum.primal(backend, kept, sums), kept
-    first = np.arange(len(kept)) < max(JUDGED_ROWS, 2 * kept.y.shape[1])
-    copies = np.isin(kept.groups, kept.groups[first]) & (kept.groups != ALONE)
-    rows = kept.take(np.flatnonzero(first | copies))
-    return Cholesky.of(backend, rows, sums), rows
+    if factorise:
+        first = np.arange(len(kept)) < max(JUDGED_ROWS, 2 * kept.y.shape[1])
+        copies = np.isin(kept.groups, kept.groups[first]) & (kept.groups != ALONE)
+        rows = kept.take(np.flatnonzero(first | copies))
+        problem = Cholesky.of(backend, rows, sums)
+        if problem.fit(fixed or problem.first_penalty()):
+            return problem, rows
+    return Spectrum.primal(backend, kept, sums), kept
 
 
 def _true_weights(rows: Sample, shares: np.ndarray | None) -> np.ndarray:
@@ -145,8 +147,7 @@ def _best_fit(problem: Spectrum | Cholesky, weights: np.ndarray, fixed: float | 
     if isinstance(problem, Spectrum):
         return problem.fit(fixed or _scanned_penalty(problem, weights))
     best = problem.fit(fixed or problem.first_penalty())
-    if best is None:
-        raise ValueError("readout.ridge_penalty is too small for these features; raise it")
+    assert best is not None
     for step in () if fixed else (1 / STEP, STEP):
         start = best
         while (other := problem.fit(best.penalty * step)) and _is_better(other, best, weights):
