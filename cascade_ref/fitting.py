@@ -11,6 +11,7 @@ from .auto.survey import Survey
 from .backends import Backend, BackendChoice
 from .config import CascadeConfig, ReadoutConfig
 from .data.columns import ColumnCoder
+from .data.drift import drift
 from .data.images import Images
 from .data.intake import as_rows, as_targets, targets_alone
 from .data.replicates import with_replicates
@@ -171,7 +172,8 @@ class Recipe:
         readout = with_task(readout, y, lesson.classes, (table.z, survey.sample.y))
         assert readout.task is not None
         _, coding = choose_coding(readout, y, lesson.classes, encode_targets=True)
-        drift = survey.drift() if readout.task == "regression" else 0
+        in_order = survey.sample.y[np.argsort(survey.sample.numbers)]
+        trend = drift(in_order) if readout.task == "regression" else 0
         in_memory = survey.is_whole and readout.method == "ridge" and not rows.distributed
         if in_memory:
             table = Table(survey.without_copies(), None, components)
@@ -180,7 +182,7 @@ class Recipe:
         if in_memory and lesson.y:
             _, coding = choose_coding(readout, lesson.y, lesson.classes, encode_targets=True)
         survey = replace(table.survey, sample=sample)
-        return Table(survey, coding.matrix(sample.y), components, drift), readout, lesson
+        return Table(survey, coding.matrix(sample.y), components, trend), readout, lesson
 
 
 def later_lesson(

@@ -7,8 +7,8 @@ import numpy as np
 
 from .backends import Backend
 from .data.columns import Frame, spell
+from .data.columns.kinds import Category
 from .data.intake import targets_alone
-from .data.rows import Rows
 from .data.sampling import ALONE
 from .fitting import Lesson, Recipe, later_lesson
 from .frozen.probe import require_lively
@@ -17,7 +17,9 @@ from .pipeline import Pipeline
 MOST_CELLS = 1 << 25  # that a stream keeps: 270 MB of numbers
 FIT_ROWS = 20_000  # that a plain fit keeps. More rows than this would not change its choices
 GROWTH = 1.1  # the choices are made again when the rows have grown by this factor
-STRANGE_SHARE = 0.5  # or when this share of a batch lies where the model has seen nothing
+SOME_ROWS = 0.1  # or when this share of a batch lies where the model has seen nothing
+MOST_ROWS = 0.5  # if they cannot be made again, a batch with this share there is refused
+JUDGED_ROWS = 1024  # of a batch, to find that share
 
 
 @dataclass(frozen=True)
@@ -90,15 +92,18 @@ def partial_fit(
     ):
         return _chosen_again(backlog)
     lesson = later_lesson(pipeline, *data, backend)
-    rows = pipeline.rows(lesson.X, backend)
-    if cause := _strange(pipeline, rows, backend):
+    if cause := _strange(pipeline, lesson, backend, SOME_ROWS if backlog else MOST_ROWS):
         if backlog:
             return _chosen_again(backlog)
         raise ValueError(
             f"partial_fit cannot learn from these rows: {cause}, and the earlier rows are not at "
             "hand to start again. The model is as it was. Shuffle the rows, or call fit on them all"
         )
-    _teach(pipeline, replace(lesson, X=rows, classes=classes), learning_rate)
+    _teach(
+        pipeline,
+        replace(lesson, X=pipeline.rows(lesson.X, backend), classes=classes),
+        learning_rate,
+    )
     return pipeline, backlog
 
 
@@ -131,24 +136,22 @@ def _has_new_targets(pipeline: Pipeline, backlog: Backlog) -> bool:
     return classes is not None and y is not None and not np.isin(y.source, classes).all()
 
 
-def _strange(pipeline: Pipeline, rows: Rows, backend: Backend) -> str | None:
-    """Why the encoder is blind to much of a batch, if it is."""
+def _strange(pipeline: Pipeline, lesson: Lesson, backend: Backend, share: float) -> str | None:
+    """Why the encoder is blind to over this `share` of a batch, if it is."""
     encoder, coder = pipeline.encoder, pipeline.coder
     if encoder is None or coder is None or encoder.seen is None:
         return None
-    spread = rows.read(slice(0, min(rows.count, rows.chunk_rows)))
-    last = rows.read(slice(max(0, rows.count - rows.chunk_rows), rows.count))
-    x = np.concatenate([backend.memory.to_host(part) for part in (spread, last)])
+    frame = lesson.X.take(slice(0, len(lesson.X), -(-len(lesson.X) // JUDGED_ROWS)))
+    rows = pipeline.rows(frame, backend)
+    far = encoder.far_values(backend, rows.read(slice(0, rows.count)))
     blind = (encoder.scaling.scale == 0) | pipeline.stages.config.table.clamp
-    shares = np.where(blind, encoder.far_values(Backend(), x) / len(x), 0)
-    if shares.max() > STRANGE_SHARE:
-        return f"{pipeline.column_name(int(shares.argmax()))} is far outside its earlier range"
-    for source in coder.used:
-        own = [k for k, coded in enumerate(coder.coded) if coded.source == source]
-        is_category = all(coder.coded[k].role == "indicator" for k in own)
-        usual = encoder.scaling.mean[own].sum()  # the share of earlier rows with a known level
-        if is_category and len(own) > 1 and x[:, own].sum(axis=1).mean() < STRANGE_SHARE * usual:
-            return f"{pipeline.column_name(own[0])} has new categories"
+    if (strange := blind & (far > share * rows.count)).any():
+        return f"{pipeline.column_name(int(strange.argmax()))} is far outside its earlier range"
+    frame = coder.select(frame)
+    for k, j in enumerate(coder.used if _is_on_host(lesson) else ()):
+        kind = coder.kinds[j]
+        if isinstance(kind, Category) and kind.unseen_share(frame.cells(k)) > share:
+            return f"column {frame.key(k)!r} has new categories"
     return None
 
 

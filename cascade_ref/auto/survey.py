@@ -12,7 +12,6 @@ from ..data.sampling import Sample, random_order
 from ..readout.ridge.statistics import KEPT_ROWS
 
 SAMPLE_VALUES = 1 << 24  # a very wide table gives fewer rows
-DRIFTING = 0.7  # a correlation with the row number that explains half of the variance
 FEW_LABELS = 64  # numbers with no more values than this may be classes, so each is sampled
 
 
@@ -33,19 +32,6 @@ class Survey:
     def is_whole(self) -> bool:
         """Whether the sample is the table."""
         return len(self.sample) == self.summary.count
-
-    def drift(self) -> int:
-        """1 if numeric targets climb with the row number, −1 if they fall, else 0.
-
-        Rows that are simply sorted by their target show no drift.
-        """
-        order = np.argsort(self.sample.numbers)
-        y = self.sample.y.reshape(len(order), -1)[order, 0].astype(np.float64)
-        steps = np.sign(np.diff(y))
-        if abs(steps.sum()) == np.count_nonzero(steps):
-            return 0
-        correlation = np.corrcoef(np.arange(len(y)), y / np.abs(y).max())[0, 1]
-        return int(np.sign(correlation)) if abs(correlation) > DRIFTING else 0
 
     def of_part(self, index: np.ndarray) -> "Survey":
         """That of a table which has only these rows of the sample."""

@@ -3,6 +3,8 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import RidgeCV
+from sklearn.metrics import r2_score
 
 from cascade_ref import Cascade, CascadeConfig, ExtrapolationWarning
 
@@ -121,3 +123,65 @@ def test_a_fit_that_cannot_be_held_is_refused_before_x_is_read(settings, rows, m
     X, y = np.broadcast_to(np.nan, (rows, 3)), np.broadcast_to(1.0, rows)
     with pytest.raises(ValueError, match=r"would need [\d,.]+ GB"):
         Cascade(settings=settings).fit(X, y)
+
+
+def test_a_curve_in_one_column_leaves_a_trend_in_another(rng):
+    X = np.c_[np.arange(1000.0), rng.normal(size=(1000, 2))]
+    y = 0.02 * X[:, 0] + X[:, 1] ** 2 + X[:, 2] + 0.3 * rng.normal(size=1000)
+    assert Cascade().fit(X[:600], y[:600]).score(X[600:], y[600:]) > 0.95  # a line gets 0.75
+
+
+@pytest.mark.parametrize(("lags", "ahead"), [(8, 1), (12, 26)])
+def test_lags_of_a_rising_series_forecast_as_well_as_ridge(rng, lags, ahead):
+    t = np.arange(1500) / 52
+    series = t + 0.01 * t * t + 3 * np.sin(2 * np.pi * t) + np.sin(4 * np.pi * t)
+    windows = np.lib.stride_tricks.sliding_window_view(
+        series + rng.normal(0, 0.3, 1500), lags + ahead
+    )
+    X, y = windows[:, :lags], windows[:, -1]
+    ours, ridge = (
+        1 - m.fit(X[:1100], y[:1100]).score(X[1100:], y[1100:]) for m in (Cascade(), RidgeCV())
+    )
+    assert ours < 1.2**2 * ridge
+
+
+def test_a_swept_setting_moves_no_other(curved):
+    chosen = Cascade().fit(*curved[:2]).config
+    for settings in ({"reservoir": {"spectral_radius": 0.1}}, {"interstage_scale": 40}):
+        assert Cascade(settings=settings).fit(*curved[:2]).config == chosen.replace(**settings)
+
+
+def test_useless_columns_are_weighted_down(rng):
+    X = rng.normal(size=(900, 40))
+    y = X[:, 0] * X[:, 1] + np.abs(X[:, 2])
+    assert Cascade().fit(X[:700], y[:700]).score(X[700:], y[700:]) > 0.8
+
+
+@pytest.mark.parametrize(("method", "rows"), [("ridge", 300), ("ridge", 5000), ("cnn", 300)])
+def test_weights_move_the_fit_and_the_score(rng, method, rows):
+    X, high = rng.normal(size=(rows, 2)), np.arange(rows) % 2 == 0
+    y, weights = X[:, 0] + 4 * high, np.where(high, 3, 1)
+    model = Cascade(settings={"dim": 7, "readout": {"method": method}})
+    found = model.fit(X, y, sample_weight=weights).predict(X)
+    assert (found - X[:, 0]).mean() == pytest.approx(3, abs=0.2)
+    assert model.score(X, y, weights) == pytest.approx(
+        r2_score(y, found, sample_weight=weights), 1e-4
+    )
+
+
+@pytest.mark.parametrize(
+    ("weights", "message"),
+    [([1, -1, 1, 1], "negative"), ([0] * 4, "zero"), ([1, np.nan, 1, 1], "finite"), ([1], "shape")],
+)
+def test_bad_weights_are_named(weights, message):
+    with pytest.raises(ValueError, match=message):
+        Cascade().fit(np.eye(4), [1.5, 2, 3, 4], sample_weight=weights)
+
+
+def test_a_rare_class_is_found_and_keeps_its_true_share(rng):
+    X = rng.normal(size=(20_000, 4))
+    y = (X[:, 0] + rng.normal(size=20_000) > 0).astype(int)
+    y[:8], X[:8, 1] = 2, X[:8, 1] + 8
+    model = Cascade(settings={"dim": 8}).fit(X, y)
+    assert (model.predict(X[:8]) == 2).all()
+    assert model.predict_proba(X)[:, 2].mean() == pytest.approx(8 / 20_000, rel=0.5)

@@ -76,3 +76,26 @@ def test_a_class_that_a_plain_sample_would_miss_is_still_learnt(rng):
     X[:, 7], X[rare, 7], y[rare] = 0, 5, 2
     readout = Readout(ReadoutConfig(method="ridge"), dim=3).fit(X, y)
     assert (readout.predict(X[rare]) == 2).all()
+
+
+@pytest.mark.parametrize(
+    ("rows", "width", "rough"), [(24, 32, False), (60, 32, False), (1100, 300, True)]
+)
+def test_a_weighted_groups_errors_are_those_of_refitting_without_it(rng, rows, width, rough):
+    X, y = problem(rng, rows, width=width)
+    weights, groups = rng.uniform(0.5, 3, rows), np.arange(rows) // 3
+    kept = Sample(np.arange(rows), X, y, weights, np.where(groups % 2, groups, -1))
+    found = ridge.solve(Backend(), RIDGE.replace(ridge_penalty=5), Statistics(kept), rough).errors
+    for row, out in ((4, groups == 1), (0, np.arange(rows) == 0)):
+        fit = Ridge(alpha=5).fit(X[~out].astype(float), y[~out], weights[~out])
+        expected = np.square(fit.predict(X[row : row + 1]) - y[row]).mean()
+        assert found[row] == pytest.approx(expected * weights[row] / weights.mean(), 2e-3)
+
+
+def test_a_large_table_has_the_same_bits_on_any_threads_and_bears_dependent_columns(rng):
+    level = rng.integers(0, 3, 5000)
+    X = np.c_[rng.normal(size=(5000, 2)), np.eye(3)[level]]
+    y = X[:, 0] * X[:, 1] + level
+    one, two = (Cascade(threads=n).fit(X, y) for n in (1, 2))
+    assert one.config.N >= ridge.ROUGH_WIDTH and one.score(X, y) > 0.999
+    np.testing.assert_array_equal(one.readout.weights, two.readout.weights)

@@ -160,6 +160,14 @@ class Category:
         found = np.array([self._position(text) for text in texts.distinct], np.intp)[texts.index]
         return np.vstack([np.eye(len(self.levels)), self.rest])[found]
 
+    def unseen_share(self, cells: np.ndarray) -> float:
+        """The share of the cells that are like none of training's."""
+        if not any(self.rest):
+            return 0.0
+        counts = Texts.of(cells).counts()
+        unseen = (text for text in counts if self._position(text) == len(self.levels))
+        return sum(map(counts.__getitem__, unseen)) / len(cells)
+
     def __str__(self) -> str:
         name = f"category of {len(self.levels)} level(s)"
         return name if any(self.rest) else f"{name}, and rarer ones as one"

@@ -8,16 +8,18 @@ from typing import Any
 import numpy as np
 
 from cascade_ref import Cascade
+from cascade_ref.data.drift import drift
 from cascade_ref.storage.files import replacing, require_writable
 
 from ..console import text_table
 from ..tables.writing import refuse_overwriting
 from . import options
-from .holdout import replicate_groups, split_rows
+from .holdout import Split, replicate_groups, split_rows
 from .inputs import input_paths
 from .training import Training
 
 MIN_HELD_OUT = 2  # R² needs two
+FEW_ROWS, MOST_FOLDS = 2000, 5  # one split of so few rows can be off by 0.05, so several are made
 LISTED_COLUMNS = 30  # past this many, plain numbers are only counted
 
 
@@ -86,28 +88,44 @@ def _held_out(training: Training, model: Cascade) -> dict[str, Any] | None:
     if not share:
         return None
     time_order = model.coder.time_order if model.coder else 0
+    if not time_order and training.task == "regression":
+        time_order = abs(drift(training.y))
     groups = training.groups
     if groups is None:
         groups = replicate_groups(training.rows, model.coder, training.y, training.task)
     strata = np.zeros(count, np.intp)
     if training.task == "classification":
         strata = np.unique(training.y, return_inverse=True)[1]
-    kept, held, by = split_rows(groups, strata, share, time_order)
-    if len(held) < MIN_HELD_OUT or (strata.any() and len(np.unique(strata[kept])) < 2):
+    splits = [split_rows(groups, strata, share, time_order)]
+    distinct = len(np.unique(groups))
+    if splits[0].by == "random" and distinct <= FEW_ROWS:
+        folds = range(1, min(MOST_FOLDS, int(1 / share)))
+        splits += [split_rows(groups, strata, share, time_order, fold) for fold in folds]
+    splits = [split for split in splits if _is_usable(split, strata)]
+    if not splits:
         return None
-    train, test = training.part(kept), training.part(held)
-    arms = {"cascade": train.fit("scoring"), "bypass": train.fit("scoring bypass", stages="bypass")}
+    scores = [_scores(training, split) for split in splits]
     return {
         "metric": "accuracy" if training.task == "classification" else "r2",
-        "rows": len(held),
-        "split": by,
-        "grouped": len(np.unique(groups)) < count,
-        "stages": arms["cascade"].stages.config.stages,
-        **{
-            name: arm.score(test.rows, test.targets, sample_weight=test.weights)
-            for name, arm in arms.items()
-        },
+        "rows": len(splits[0].held),
+        "folds": len(splits),
+        "split": splits[0].by,
+        "grouped": distinct < count,
+        "stages": scores[0]["stages"],
+        **{arm: float(np.mean([found[arm] for found in scores])) for arm in ("cascade", "bypass")},
     }
+
+
+def _is_usable(split: Split, strata: np.ndarray) -> bool:
+    has_classes = not strata.any() or len(np.unique(strata[split.kept])) >= 2
+    return len(split.held) >= MIN_HELD_OUT and has_classes
+
+
+def _scores(training: Training, split: Split) -> dict[str, Any]:
+    train, test = training.part(split.kept), training.part(split.held)
+    arms = {"cascade": train.fit("scoring"), "bypass": train.fit("scoring bypass", stages="bypass")}
+    scores = {name: arm.score(test.rows, test.targets, test.weights) for name, arm in arms.items()}
+    return scores | {"stages": arms["cascade"].stages.config.stages}
 
 
 def _describe(report: dict[str, Any]) -> str:
@@ -148,6 +166,8 @@ def _describe_scores(held: dict[str, Any] | None) -> list[str]:
     names = {"cascade": first, "bypass": "bypass (the readout alone)"}
     rows = [(name, f"{held[key]:.3f}") for key, name in names.items()]
     lines = [text_table((f"on {held['rows']} held-out rows", metric), rows)]
+    if held["folds"] > 1:
+        lines.append(f"each score is the mean over {held['folds']} such sets of rows")
     if held["split"] == "time":
         lines.append("the rows are in time order, so these are the last in time")
     if held["grouped"]:

@@ -36,8 +36,13 @@ def replicate_groups(
     return own if found is None else np.where(found == ALONE, own, rows.count + found)
 
 
-def split_rows(groups: np.ndarray, strata: np.ndarray, share: float, time_order: int) -> Split:
-    """Hold out about a `share` of the rows. Each array has a number for each row."""
+def split_rows(
+    groups: np.ndarray, strata: np.ndarray, share: float, time_order: int, fold: int = 0
+) -> Split:
+    """Hold out about a `share` of the rows. Each array has a number for each row.
+
+    Random splits with different numbers `fold`, under 1 / share, hold different rows.
+    """
     _, first, group = np.unique(groups, return_index=True, return_inverse=True)
     # Numbered as they first appear, so that repeating the rows does not change the split.
     first, group = np.unique(first[group], return_inverse=True)
@@ -48,14 +53,14 @@ def split_rows(groups: np.ndarray, strata: np.ndarray, share: float, time_order:
         # Groups that last throughout, as shops in a panel do, would leave little to train on.
         if 2 * len(earlier) >= len(group) - len(last):
             return Split(earlier, last, "time")
-    held = _random_groups(strata[first], share)[group]
+    held = _random_groups(strata[first], share, fold)[group]
     return Split(np.flatnonzero(~held), np.flatnonzero(held), "random")
 
 
-def _random_groups(strata: np.ndarray, share: float) -> np.ndarray:
+def _random_groups(strata: np.ndarray, share: float, fold: int) -> np.ndarray:
     """The same on every run: of each class alike, and never a class's only group."""
     order = np.random.default_rng(0).permutation(len(strata))
     order = order[np.argsort(strata[order], kind="stable")]
     held = np.zeros(len(strata), bool)
-    held[order] = np.diff(np.floor(np.arange(len(strata) + 1) * share + 0.5)) > 0
+    held[order] = np.diff(np.floor((np.arange(len(strata) + 1) + fold) * share + 0.5)) > 0
     return held & (np.bincount(strata)[strata] > 1)
