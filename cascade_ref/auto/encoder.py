@@ -46,7 +46,7 @@ class TableEncoder:
     weight: np.ndarray  # (sources,)
     column: np.ndarray  # (layers, N)
     gain: np.ndarray  # (N,)
-    seen: np.ndarray | None = None  # (2, width): each column's range in training
+    seen: np.ndarray | None = None  # (2, width): each column's range in training, with its tails
 
     @property
     def width(self) -> int:

@@ -109,7 +109,7 @@ class Table:
         empty = np.zeros(0)
         return TableEncoder(
             scaling, bounds, radius, *self._ramps(config), empty, empty, empty, empty,
-            seen if scaling.basis is None else None,
+            seen + 2 * _tails(self.survey.sample.x) if scaling.basis is None else None,
         )  # fmt: skip
 
     def _ramps(self, config: CascadeConfig) -> tuple[np.ndarray, np.ndarray]:
@@ -156,7 +156,7 @@ class Table:
 
 def _tails(z: np.ndarray) -> np.ndarray:
     """How far below and above the range like rows may fall by chance: the last few rows' spread."""
-    ordered, inner = np.sort(z, axis=0), min(TAIL_ROWS, len(z) - 1)
+    ordered, inner = np.sort(z, axis=0).astype(np.float64), min(TAIL_ROWS, len(z) - 1)
     most = FAR * (ordered[-1] - ordered[0])
     return np.clip([ordered[0] - ordered[inner], ordered[-1] - ordered[-1 - inner]], -most, most)
 
