@@ -38,9 +38,12 @@ class Sums:
         rough: bool = False,
         stay: bool = False,
     ) -> "Sums":
-        """Of these rows and those `before`. `rough` products are made in float32, twice as fast."""
+        """Of these rows and those `before`. `rough` products are made in float32, twice as fast.
+
+        But not on an accelerator, whose solver tries penalties below float32's rounding.
+        """
         xp, memory = backend.xp, backend.memory
-        dtype = xp.float32 if rough else xp.float64
+        dtype = xp.float32 if rough and xp is HOST.xp else xp.float64
         weights = np.ones(x.shape[0]) if weights is None else weights
         (mean_x, x), (mean_y, y) = (_centred(backend, a, weights, dtype) for a in (x, y))
         count = float(weights.sum())
@@ -130,8 +133,7 @@ def _whole_products(
     backend: Backend, x: Array, y: Array, before: Sums | None, gap: _Gap
 ) -> tuple[Array, Array]:
     """The same, left on an accelerator."""
-    xp, place = backend.xp, backend.memory.asarray
-    xx, xy = (xp.astype(x.T @ other, xp.float64, copy=False) for other in (x, y))
+    place, xx, xy = backend.memory.asarray, x.T @ x, x.T @ y
     if before:
         for total, old, step in (xx, before.xx, gap.dx), (xy, before.xy, gap.dy):
             total += place(old)

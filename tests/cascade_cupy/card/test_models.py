@@ -10,6 +10,8 @@ import pytest
 
 from cascade_cupy import assembly
 from cascade_ref import Cascade, Conv, DivergenceError, Pool, Readout, ReadoutConfig
+from cascade_ref.backends import Backend
+from cascade_ref.readout.ridge.sums import Sums
 from tests.cascade_cupy.card.models import CONFIG, DEEP, RIDGE, examples
 from tests.cascade_cupy.card.stages import assert_close
 
@@ -92,6 +94,11 @@ def test_ridge_on_more_rows_than_it_keeps(rng, monkeypatch, grouped):
             there = place(X[part]), place(y[part])
             model.partial_fit(*there, sample_weight=place(weights[part]), groups=groups)
     assert_close(*(model.predict(X[::100]) for model in models), 1e-4)
+
+
+def test_even_rough_sums_are_made_in_float64(gpu):
+    X, y = examples("values", count=500)
+    assert_close(Sums.of(gpu, X, y, rough=True).xx, Sums.of(Backend(), X, y).xx, 1e-12)
 
 
 def test_the_readout_alone_with_channels_padding_and_validation():
