@@ -53,18 +53,19 @@ def calibrate(
     line = push(xp.zeros_like(recurrent[:, :, 0].T), probe / length(probe))
     radius, line = estimate_radius(iterate(recurrent, line))
     last_scale, last_miss, scale = 1.0, radius - target, to_float32(target / radius)
-    for tried in range(1, MAX_SCALES + 1):
+    tried = 1
+    while True:
         radius, line = estimate_radius(iterate(recurrent * scale, line))
         miss = radius - target
         if abs(miss) <= CLOSE_ENOUGH * target or tried == MAX_SCALES:
-            break
+            return scale, radius
         if abs(miss - last_miss) < 1e-12:
             guess = scale * target / max(radius, 1e-6)
         else:
             guess = scale - miss * (scale - last_scale) / (miss - last_miss)
         last_scale, last_miss = scale, miss
         scale = to_float32(min(max(guess, scale / 4), scale * 4))
-    return scale, radius
+        tried = tried + 1
 
 
 def length(values: Array) -> float:

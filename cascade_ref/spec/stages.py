@@ -39,6 +39,6 @@ def features(stages: Stages, x: Array) -> Array:
                 x = x * to_float32(stages.interstage_scale)
             case "orbit" if stages.reservoir:
                 x = orbit(stages.reservoir, x)
-            case "features":
+            case _:  # "features"
                 x = x * to_float32(stages.readout_scale)
     return x
