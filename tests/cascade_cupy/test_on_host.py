@@ -26,6 +26,8 @@ LEFT_OUT = [
     "memory_does_not_grow",
     # The host GPU would take too long.
     "same_bits_on_any_number_of_threads",
+    "follows_lorenz",
+    "readonly_memmap",  # repeats of scikit-learn's longest checks
 ]
 
 
