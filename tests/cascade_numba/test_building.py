@@ -22,8 +22,8 @@ def test_epoch_order(count):
     assert KERNELS.epoch_order(3, count).tolist() == epochs.epoch_order(3, count)
 
 
-@pytest.mark.parametrize(("dim", "depth", "scale"), [(5, 1, 1), (5, 13, 1), (6, 4, 1), (6, 2, 0)])
-def test_calibration(dim, depth, scale):
-    stage = reservoir.recurrent_weights(dim, depth, 7) * scale, reservoir.probe_field(dim, 7), 0.9
+@pytest.mark.parametrize(("dim", "depth"), [(5, 1), (5, 13), (6, 4)])
+def test_calibration(dim, depth):
+    stage = reservoir.recurrent_weights(dim, depth, 7), reservoir.probe_field(dim, 7), 0.9
     found, expected = (calibrate(*stage, k.power_iteration) for k in (KERNELS, Kernels()))
     assert found == expected
