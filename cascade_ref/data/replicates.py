@@ -10,7 +10,7 @@ from .sampling import ALONE, Sample
 AXES = 16  # wider rows are compared along this many random directions
 NEIGHBOURS = 24  # so a row can have this many near copies, and any number of exact ones
 GAP = 1.5  # the next neighbour is this many times as far off as the last near copy
-NEAR = 0.5  # and a copy is within this share of the usual distance between rows
+NEAR = 0.35  # and a copy is within this share of the usual distance between rows
 ABOVE_CHANCE = 0.25  # times the root of the chance rate: four standard errors in a probe
 AGREEMENT = 0.25  # copies' targets differ by under this share of other neighbours' (squared)
 ENOUGH = 0.03  # fewer rows with copies than this share cannot sway a choice
@@ -76,13 +76,18 @@ def _keys(rows: np.ndarray) -> np.ndarray:
 
 
 def _points(x: np.ndarray) -> np.ndarray:
-    """The rows in units of each column's deviation, and then of the usual distance between two."""
+    """The standardised rows, in units of the usual distance between two in their measured columns.
+
+    Flags do not count towards it, or all the rows of a small category would seem near each other.
+    """
+    measured = ((x > x.min(axis=0)) & (x < x.max(axis=0))).any(axis=0)
     z = x - x.mean(axis=0, dtype=np.float64)
     z /= np.maximum(np.abs(z).max(axis=0), np.finfo(float).tiny)  # so that no square underflows
-    z /= np.maximum(z.std(axis=0), np.finfo(float).eps)
-    if z.shape[1] > AXES:  # einsum, as BLAS may round equal rows differently
-        z = np.einsum("ij,kj->ik", z, np.random.default_rng(0).standard_normal((AXES, z.shape[1])))
-    return z / max(np.sqrt(2 * z.var(axis=0).sum()), np.finfo(float).eps)
+    z /= np.maximum(z.std(axis=0), np.finfo(float).eps) * np.sqrt(2 * max(1, measured.sum()))
+    if z.shape[1] <= AXES:
+        return z
+    directions = np.random.default_rng(0).standard_normal((AXES, z.shape[1])) / np.sqrt(AXES)
+    return np.einsum("ij,kj->ik", z, directions)  # not BLAS, which may round equal rows apart
 
 
 def _repeats_by_chance(x: np.ndarray, counts: np.ndarray) -> bool:

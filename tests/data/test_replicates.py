@@ -65,3 +65,11 @@ def test_tight_classes_and_plain_rows_are_no_copies():
     x, y = make_blobs(320, 30, centers=40, random_state=0)
     assert find_replicates(x, y, "classification") is None
     assert find_replicates(X, Y, "regression") is None
+
+
+def test_the_rows_of_a_small_category_are_no_copies(rng):
+    shop, x = np.arange(900) % 50, rng.normal(size=(900, 2))
+    table = np.c_[np.eye(50)[shop], x]
+    y = 3 * rng.normal(size=50)[shop] + x[:, 0] + 0.3 * rng.normal(size=900)
+    assert find_replicates(table[:600], y[:600], "regression") is None
+    assert Cascade().fit(table[:600], y[:600]).score(table[600:], y[600:]) > 0.97
