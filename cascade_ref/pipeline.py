@@ -1,5 +1,6 @@
 """A model whose config is settled, and the one way through it: rows, fields, features."""
 
+import itertools
 import warnings
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -11,6 +12,7 @@ from .auto.encoder import TableEncoder
 from .backends import Backend
 from .config import CascadeConfig
 from .data.columns import ColumnCoder
+from .data.columns.kinds import Category
 from .data.images import Images
 from .data.intake import as_fields, as_rows, plain_fields
 from .data.rows import Rows
@@ -62,7 +64,10 @@ class Pipeline:
         """The same rows, which warn as they are read if any lies far outside those of training."""
         if self.coder is None or self.encoder is None or self.encoder.seen is None:
             return rows
-        return rows.map(partial(_warn_of_far_rows, self.encoder, self._column_names), rows.width)
+        names, kinds = self._column_names, [self.coder.kinds[c.source] for c in self.coder.coded]
+        if levels := {k: names[k] for k, kind in enumerate(kinds) if isinstance(kind, Category)}:
+            rows = rows.map(partial(_warn_of_new_levels, levels), rows.width)
+        return rows.map(partial(_warn_of_far_rows, self.encoder, names), rows.width)
 
     def column_name(self, coded: int) -> str:
         return self._column_names[coded]
@@ -91,6 +96,20 @@ def _warn_of_far_rows(encoder: TableEncoder, names: list[str], backend: Backend,
         warnings.warn(
             f"some rows lie far outside the range of training in {named}; "
             "only straight-line effects are continued there",
+            ExtrapolationWarning,
+            stacklevel=1,
+        )
+    return x
+
+
+def _warn_of_new_levels(levels: dict[int, str], backend: Backend, x: Array) -> Array:
+    """A level that is like none of training's is coded as their shares, not as 0 and 1."""
+    indicators = backend.memory.to_host(x)[:, list(levels)]
+    is_new = ((indicators > 0) & (indicators < 1)).any(axis=0)
+    if new := dict.fromkeys(itertools.compress(levels.values(), is_new)):
+        warnings.warn(
+            f"some rows have a category that training lacked in {', '.join(new)}; "
+            "it is taken as the average one",
             ExtrapolationWarning,
             stacklevel=1,
         )

@@ -185,3 +185,12 @@ def test_a_rare_class_is_found_and_keeps_its_true_share(rng):
     model = Cascade(settings={"dim": 8}).fit(X, y)
     assert (model.predict(X[:8]) == 2).all()
     assert model.predict_proba(X)[:, 2].mean() == pytest.approx(8 / 20_000, rel=0.5)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_new_category_is_named_and_a_stray_full_stop_is_not_one():
+    X = pd.DataFrame({"town": ["Ayr", "Ely", "Rye"] * 10})
+    model = Cascade().fit(X, [1.5, 2.5, 6.5] * 10)
+    assert model.predict(pd.DataFrame({"town": ["Rye."]})) == pytest.approx(6.5, abs=0.1)
+    with pytest.warns(ExtrapolationWarning, match="column 'town'"):
+        model.predict(pd.DataFrame({"town": ["Ely", "Wem"]}))

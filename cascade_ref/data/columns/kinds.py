@@ -283,7 +283,7 @@ def _loosely(text: str) -> str:
     if is_gap(text):
         return ""
     value = parse_number(text)
-    return folded(text) if math.isnan(value) else spell(value)
+    return folded(text).removesuffix(".") if math.isnan(value) else spell(value)
 
 
 def _day_first(texts: Texts) -> bool | None:
