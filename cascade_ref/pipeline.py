@@ -1,6 +1,5 @@
 """A model whose config is settled, and the one way through it: rows, fields, features."""
 
-import itertools
 import warnings
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -106,7 +105,8 @@ def _warn_of_new_levels(levels: dict[int, str], backend: Backend, x: Array) -> A
     """A level that is like none of training's is coded as their shares, not as 0 and 1."""
     indicators = backend.memory.to_host(x)[:, list(levels)]
     is_new = ((indicators > 0) & (indicators < 1)).any(axis=0)
-    if new := dict.fromkeys(itertools.compress(levels.values(), is_new)):
+    names = list(levels.values())
+    if new := dict.fromkeys(names[k] for k in np.flatnonzero(is_new)):
         warnings.warn(
             f"some rows have a category that training lacked in {', '.join(new)}; "
             "it is taken as the average one",
