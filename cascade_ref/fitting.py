@@ -41,6 +41,12 @@ class Lesson:
     images: Images | None = None
 
     @classmethod
+    def of_rows(cls, rows: Rows, y: Any, notes: tuple[Any, Any], classes: Any = None) -> "Lesson":
+        """`notes` are the user's (sample_weight, groups)."""
+        weights, groups = row_weights(notes[0], rows), row_groups(notes[1], rows)
+        return cls(rows, as_targets(y, rows), weights, groups, classes=classes)
+
+    @classmethod
     def of_table(
         cls,
         X: Any,
@@ -50,7 +56,6 @@ class Lesson:
         classes: Any,
         backend: Backend,
     ) -> "Lesson":
-        """`notes` are the user's (sample_weight, groups)."""
         frame = as_table(X, backend)
         labelled, shape = Labelled.of(frame, y, backend, task, classes), unread_rows(frame, backend)
         weights, groups = row_weights(notes[0], shape), row_groups(notes[1], shape)
@@ -81,9 +86,7 @@ class Recipe:
     def lesson(self, X: Any, y: Any, notes: tuple[Any, Any], classes: Any = None) -> Lesson:
         backend, readout = self.backend.get(), self.config.readout
         if self.config.input == "field":
-            rows = as_rows(X, backend)
-            weights, groups = row_weights(notes[0], rows), row_groups(notes[1], rows)
-            return Lesson(rows, as_targets(y, rows), weights, groups, None, classes)
+            return Lesson.of_rows(as_rows(X, backend), y, notes, classes)
         images = Images.of(X)
         frame = as_table(images.flat(X) if images else X, backend)
         shape = unread_rows(frame, backend)
@@ -191,9 +194,7 @@ def later_lesson(
     """Samples that a settled pipeline is to learn from, or to score."""
     readout = pipeline.readout
     if pipeline.coder is None:
-        rows = pipeline.rows(X, backend)
-        weights, groups = row_weights(notes[0], rows), row_groups(notes[1], rows)
-        return Lesson(rows, as_targets(y, rows), weights, groups)
+        return Lesson.of_rows(pipeline.rows(X, backend), y, notes)
     classes = readout.classes if readout.trained else None
     return Lesson.of_table(X, y, notes, readout.config.task, classes, backend)
 

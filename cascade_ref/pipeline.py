@@ -63,16 +63,21 @@ class Pipeline:
         """The same rows, which warn as they are read if any lies far outside those of training."""
         if self.coder is None or self.encoder is None or self.encoder.seen is None:
             return rows
-        names, kinds = self._column_names, [self.coder.kinds[c.source] for c in self.coder.coded]
-        if levels := {k: names[k] for k, kind in enumerate(kinds) if isinstance(kind, Category)}:
-            rows = rows.map(partial(_warn_of_new_levels, levels), rows.width)
-        return rows.map(partial(_warn_of_far_rows, self.encoder, names), rows.width)
-
-    def column_name(self, coded: int) -> str:
-        return self._column_names[coded]
+        if self._level_names:
+            rows = rows.map(partial(_warn_of_new_levels, self._level_names), rows.width)
+        return rows.map(partial(_warn_of_far_rows, self.encoder, self.coded_names), rows.width)
 
     @cached_property
-    def _column_names(self) -> list[str]:
+    def _level_names(self) -> dict[int, str]:
+        """Those of `coded_names` that are a category's indicators, by position."""
+        assert self.coder is not None
+        kinds = [self.coder.kinds[coded.source] for coded in self.coder.coded]
+        return {
+            k: self.coded_names[k] for k, kind in enumerate(kinds) if isinstance(kind, Category)
+        }
+
+    @cached_property
+    def coded_names(self) -> list[str]:
         """For messages: one for each of the encoder's columns."""
         assert self.coder is not None
         names = self.coder.names or range(len(self.coder.kinds))

@@ -146,7 +146,7 @@ def _strange(pipeline: Pipeline, lesson: Lesson, backend: Backend, share: float)
     far = encoder.far_values(backend, rows.read(slice(0, rows.count)))
     blind = (encoder.scaling.scale == 0) | pipeline.stages.config.table.clamp
     if (strange := blind & (far > share * rows.count)).any():
-        return f"{pipeline.column_name(int(strange.argmax()))} is far outside its earlier range"
+        return f"{pipeline.coded_names[strange.argmax()]} is far outside its earlier range"
     frame = coder.select(frame)
     for k, j in enumerate(coder.used if _is_on_host(lesson) else ()):
         kind = coder.kinds[j]

@@ -9,7 +9,7 @@ from ..backends import Backend
 from ..backends.tuned.twister import stream
 from ..config import CascadeConfig
 from ..data.column_summary import ColumnSummary
-from ..data.sampling import ALONE
+from ..data.sampling import own_groups
 from ..spec.random import shuffle
 from ..spec.twister import MT64
 from .encoder import FAR, LIMIT, Scaling, TableEncoder, radii
@@ -19,6 +19,9 @@ from .survey import Survey
 SPARSE_SPAN = 4  # a mostly zero column spans at most this many units
 RAMPS, RAMPED_COLUMNS = 12, 16  # ramps on each of so many columns: more gained nothing in tuning
 LEAST_RELEVANCE = 0.03  # so that a column that the sample misjudged can still be learnt
+MOST_COPIES = 12  # groups that are larger on average are sites or subjects, and not copies
+RELEVANCE_ROWS = 1280  # that relevance is judged on, to keep it a small part of a fit's time
+LARGE_TABLE, LARGE_RELEVANCE_ROWS = 8000, 2048  # a fit to more rows than this can afford more
 TAIL_ROWS = 3  # few, so that an evenly spread column, such as a time, gets next to no margin
 BASIS_ROWS = 1024  # enough to find the main components
 FEATURE_VARIANCE = 0.1  # about what the stages give at the automatic gains
@@ -71,12 +74,26 @@ class Table:
         if self.y is None:
             return np.ones(self.z.shape[1])
         groups = self.survey.sample.groups
-        own = np.where(groups == ALONE, -1 - np.arange(len(groups)), groups)
-        rows = np.sort(np.unique(own, return_index=True)[1])
-        if len(rows) < len(groups) / RAMPS:  # the groups are sites or subjects, not copies
+        rows = np.sort(np.unique(own_groups(groups), return_index=True)[1])
+        if len(rows) < len(groups) / MOST_COPIES:
             rows = np.arange(len(groups))
-        rows = rows[: 2048 if self.survey.summary.count > 8000 else 1280]
+        is_large = self.survey.summary.count > LARGE_TABLE
+        rows = rows[: LARGE_RELEVANCE_ROWS if is_large else RELEVANCE_ROWS]
         return np.maximum(relevance(self.z[rows], self.y[rows]), LEAST_RELEVANCE)
+
+    @cached_property
+    def bounds(self) -> np.ndarray:
+        """Each column's range in z, with a margin for its tails."""
+        return self.scaling.z(Backend(), self._range) + _tails(self.z)
+
+    @cached_property
+    def seen(self) -> np.ndarray:
+        """Each column's range as it came, with twice that margin."""
+        return self._range + 2 * _tails(self.survey.sample.x)
+
+    @property
+    def _range(self) -> np.ndarray:
+        return np.stack([self.survey.summary.low, self.survey.summary.high])
 
     def encoder(self, config: CascadeConfig) -> TableEncoder:
         encoder, width = self._unplaced(config), self.z.shape[1]
@@ -98,18 +115,17 @@ class Table:
 
     def _unplaced(self, config: CascadeConfig) -> TableEncoder:
         """An encoder that has only its sources."""
-        summary, scaling, z = self.survey.summary, self.scaling, self.z
-        seen = np.stack([summary.low, summary.high])
+        scaling, z = self.scaling, self.z
         bounds = np.full((2, z.shape[1]), LIMIT) * [[-1], [1]]
         if config.table.clamp and scaling.basis is None:
-            bounds = scaling.z(Backend(), seen) + _tails(z)
+            bounds = self.bounds
         distances = radii(z)
         spread = distances.std()
         radius = np.array([distances.mean(), 1 / spread if spread > 1e-6 else 0.0])
         empty = np.zeros(0)
         return TableEncoder(
             scaling, bounds, radius, *self._ramps(config), empty, empty, empty, empty,
-            seen + 2 * _tails(self.survey.sample.x) if scaling.basis is None else None,
+            self.seen if scaling.basis is None else None,
         )  # fmt: skip
 
     def _ramps(self, config: CascadeConfig) -> tuple[np.ndarray, np.ndarray]:

@@ -66,6 +66,11 @@ def random_order(numbers: np.ndarray, labels: np.ndarray | None) -> np.ndarray:
     return order[np.argsort(np.minimum(place, within * RESERVED * len(counts)), kind="stable")]
 
 
+def own_groups(groups: np.ndarray) -> np.ndarray:
+    """The same groups, with a number of its own for each row that is alone."""
+    return np.where(groups == ALONE, -1 - np.arange(len(groups)), groups)
+
+
 def row_weights(sample_weight: Any, rows: Rows) -> np.ndarray | None:
     if sample_weight is None:
         return None

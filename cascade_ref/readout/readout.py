@@ -160,8 +160,7 @@ class Readout:
         rows, y, config, coding = self._prepare(old, X, y, None)
         weights = row_weights(sample_weight, rows)
         if config.method == "ridge":
-            notes = row_notes(rows.count, weights, row_groups(groups, rows))
-            self.trained = self._fit_ridge(old, rows, config, coding, y, notes)
+            self.trained = self._fit_ridge(old, rows, config, coding, y, weights, groups)
             return self
         backend, network, scored = self.backend, self._start(old, config), None
         if validation is not None:
@@ -191,8 +190,7 @@ class Readout:
         rows, y, config, coding = self._prepare(old, X, y, classes)
         weights = row_weights(sample_weight, rows)
         if config.method == "ridge":
-            notes = row_notes(rows.count, weights, row_groups(groups, rows))
-            self.trained = self._fit_ridge(old, rows, config, coding, y, notes)
+            self.trained = self._fit_ridge(old, rows, config, coding, y, weights, groups)
             return self
         rate = config.lr_max if learning_rate is None else learning_rate
         rate = checks.number("learning_rate", rate, 0, above=True)
@@ -288,7 +286,8 @@ class Readout:
         config: ReadoutConfig,
         coding: TargetCoding,
         y: Rows,
-        notes: Rows,
+        weights: np.ndarray | None,
+        groups: Any,
     ) -> Trained:
         if old and old.statistics is None:
             raise ValueError(
@@ -296,6 +295,7 @@ class Readout:
                 "on training: fit it again, and use save(path, resumable=True)"
             )
         before = old.statistics if old else None
+        notes = row_notes(rows.count, weights, row_groups(groups, rows))
         rough = self.encode_targets and rows.width >= solution.ROUGH_WIDTH
         judged = gathered = statistics.gather(rows, y, notes, coding, before, rough)
         if not self.encode_targets:  # a table's copies have been sought among its columns

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...backends.blas import serial_blas
-from ...data.sampling import ALONE
+from ...data.sampling import own_groups
 
 FOLDS = 5
 MOST_STEPS = 100
@@ -117,8 +117,7 @@ def refine(
 
 def _folds(rows: Classes) -> np.ndarray:
     """Each group goes into one fold, and each class is spread over them all."""
-    own = np.where(rows.groups == ALONE, -1 - np.arange(len(rows.groups)), rows.groups)
-    _, first, group = np.unique(own, return_index=True, return_inverse=True)
+    _, first, group = np.unique(own_groups(rows.groups), return_index=True, return_inverse=True)
     fold = np.empty(len(first), int)
     by_class = np.argsort(rows.one_hot.argmax(axis=0)[first], kind="stable")
     fold[by_class] = np.arange(len(first)) % FOLDS

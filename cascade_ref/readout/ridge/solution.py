@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...backends import Backend
+from ...backends.memory import HOST
 from ...config import ReadoutConfig
 from ...data.sampling import ALONE, Sample
 from ...spec.layers import HEAD, Architecture
@@ -119,7 +120,7 @@ def _problem(
 ) -> tuple[Spectrum | Cholesky, Sample]:
     """The quickest form of the problem, and the rows that it judges."""
     kept, width = statistics.kept, statistics.kept.x.shape[1]
-    factorise = rough and backend.xp is Backend().xp
+    factorise = rough and backend.xp is HOST.xp
     most_rows = max(FEW_ROWS, width // 2) if factorise else width
     if statistics.sums is None and len(kept) <= most_rows:
         return Spectrum.dual(backend, kept), kept

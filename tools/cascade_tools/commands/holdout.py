@@ -8,7 +8,7 @@ from cascade_ref.backends import Backend
 from cascade_ref.data.columns import ColumnCoder, Frame
 from cascade_ref.data.intake import as_rows
 from cascade_ref.data.replicates import find_replicates
-from cascade_ref.data.sampling import ALONE
+from cascade_ref.data.sampling import own_groups
 from cascade_ref.data.table_intake import coded_rows
 from cascade_ref.spec.head import Task
 
@@ -32,8 +32,8 @@ def replicate_groups(
         shuffled.sort(key=lambda k: coder.coded[k].role in ("indicator", "gap"))
     compared = sorted(shuffled[: max(MIN_COMPARED_COLUMNS, COMPARED_VALUES // rows.count)])
     x = np.concatenate([values[:, compared] for _, values in rows.chunks()], dtype=np.float64)
-    found, own = find_replicates(x, y, task), np.arange(rows.count)
-    return own if found is None else np.where(found == ALONE, own, rows.count + found)
+    found = find_replicates(x, y, task)
+    return np.arange(rows.count) if found is None else own_groups(found)
 
 
 def split_rows(
