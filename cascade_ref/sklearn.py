@@ -14,15 +14,15 @@ try:
 except ImportError as error:
     raise ImportError(f"cascade_ref.sklearn needs scikit-learn 1.6 or later: {error}") from error
 
-from . import checks
+from .auto.choice import BASE
 from .backends.gpu_arrays import off_gpu
 from .backends.threads import cores
-from .cascade import Cascade
+from .base import checks
 from .config import CascadeConfig
-from .data.columns import read_targets
+from .config.settings import nested
 from .data.columns.frames import is_categorical, is_labelled
 from .data.dask_rows import is_dask
-from .data.table_intake import target_frame
+from .model.cascade import Cascade
 
 # parameter: the setting that it fixes
 SETTINGS = {
@@ -96,13 +96,12 @@ class _CascadeEstimator(base.BaseEstimator):
         changes |= {f"readout.{name}": value for name, value in readout.items()}
         if self.random_state is not None:
             seeds = check_random_state(self.random_state).randint(2**31 - 1, size=len(SEEDS))
-            changes |= zip(SEEDS, seeds.tolist(), strict=True)
+            known = (self.config or BASE).replace(**nested(self.settings or {}, changes))
+            used = SEEDS[:-1] if known.readout.unused(["seed"]) else SEEDS
+            changes |= zip(used, seeds.tolist(), strict=False)
+        settings, threads = nested(self.settings or {}, changes), self._threads()
         return Cascade(
-            self.config,
-            settings=_with_changes(self.settings or {}, changes),
-            kinds=self.kinds,
-            backend=self.backend,
-            threads=self._threads(),
+            self.config, settings=settings, kinds=self.kinds, backend=self.backend, threads=threads
         )
 
     def _threads(self) -> int:
@@ -130,20 +129,6 @@ class _CascadeEstimator(base.BaseEstimator):
     def _samples(self, X: Any) -> Any:
         check_is_fitted(self)
         return self._validate(X, reset=False)
-
-
-def _with_changes(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """A copy of the nested `settings`, with `changes` keyed as "dim" or "reservoir.seed"."""
-    settings = dict(settings)
-    for path, value in changes.items():
-        section, _, name = path.rpartition(".")
-        if not section:
-            settings[name] = value
-        elif isinstance(given := settings.get(section, {}), Mapping):
-            settings[section] = {**given, name: value}
-        else:
-            settings[section] = given.replace(**{name: value})
-    return settings
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -183,22 +168,24 @@ class CascadeClassifier(base.ClassifierMixin, _CascadePredictor):
     """A Cascade that classifies."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        X, categorical = self._validate(X, y), is_categorical(y)
-        labels = target_frame(column_or_1d(off_gpu(y), warn=True), categorical)
-        is_float = labels.cells(0).dtype.kind == "f"  # scikit-learn has a message for fractions
-        targets = read_targets(labels, None if is_float else "classification")
-        check_classification_targets(targets.y)
-        index = np.full(len(labels), np.nan)
-        classes, index[targets.known] = np.unique(targets.y, return_inverse=True)
-        outputs = len(classes) if len(classes) > 1 else None
-        model = self._new(task="classification", num_outputs=outputs)
-        self.model_ = model.fit(X, index, sample_weight=sample_weight, groups=groups)
-        self.classes_ = classes
+        X, labels = self._validate(X, y), column_or_1d(off_gpu(y), warn=True)
+        if labels.dtype.kind == "f":  # scikit-learn has a message of its own for fractions
+            check_classification_targets(labels[np.isfinite(labels)])
+        model, y = (
+            self._new(task="classification", num_outputs=None),
+            y if is_categorical(y) else labels,
+        )
+        self.model_ = model.fit(X, y, sample_weight=sample_weight, groups=groups)
+        self.classes_ = np.asarray(model.classes)
+        if labels.dtype == object and self.classes_.dtype.kind == "U":
+            self.classes_ = self.classes_.astype(object)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         X = self._samples(X)
-        return self.classes_[self.model_.predict(X).astype(int)]
+        return self.classes_[
+            np.searchsorted(np.asarray(self.model_.classes), self.model_.predict(X))
+        ]
 
     def predict_proba(self, X: Any) -> np.ndarray:
         X = self._samples(X)

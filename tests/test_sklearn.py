@@ -20,11 +20,11 @@ def test_estimator_checks(estimator, check):
 
 
 def test_clone_and_fit_leave_parameters_as_they_were(curved):
-    settings = {"readout": {"epochs": 3}, "exciter": CascadeConfig().exciter}
+    settings = {"readout": {"ridge_penalty": 3}, "exciter": CascadeConfig().exciter}
     estimator = CascadeRegressor(settings=settings, n_jobs=-1, random_state=3)
     before = clone(estimator).get_params()
     assert estimator.fit(*curved[:2]).get_params() == before
-    assert settings == {"readout": {"epochs": 3}, "exciter": CascadeConfig().exciter}
+    assert settings == {"readout": {"ridge_penalty": 3}, "exciter": CascadeConfig().exciter}
 
 
 def test_every_core_inside_parallel_cross_validation(curved):
@@ -67,17 +67,22 @@ def test_the_regressor_never_takes_values_for_classes(curved):
     assert len(np.unique(CascadeRegressor().fit(X, y).predict(X))) > 100
 
 
-def test_each_flat_parameter_fixes_its_setting(curved):
+@pytest.mark.parametrize(
+    ("method", "others"),
+    [("cnn", ["ridge_penalty"]), ("ridge", ["epochs", "batch_size", "lr_max", "weight_decay"])],
+)
+def test_each_flat_parameter_fixes_its_setting(curved, method, others):
     whole = {"dim": 6, "T": 3, "subcube_dim": 2, "history_depth": 4, "epochs": 5, "batch_size": 7}
     given = {name: 0.3 + i / 100 for i, name in enumerate(SETTINGS)} | whole
-    given |= {"stages": "reversed", "method": "cnn", "lr_max": 0.002}
+    given |= {"stages": "reversed", "method": method, "lr_max": 0.002}
+    given = {name: value for name, value in given.items() if name not in others}
     settings = {"dim": 8, "reservoir": {"leak_rate": 1, "seed": 9}}
     estimator = CascadeRegressor(settings=settings, **given).fit(*curved[:2])
     config = estimator.model_.config
-    assert {name: operator.attrgetter(path)(config) for name, path in SETTINGS.items()} == given
+    assert {name: operator.attrgetter(SETTINGS[name])(config) for name in given} == given
     assert config.reservoir.seed == 9
-    others = {"config", "settings", "kinds", "backend", "n_jobs", "random_state"}
-    assert set(estimator.get_params()) == set(SETTINGS) | others
+    shared = {"config", "settings", "kinds", "backend", "n_jobs", "random_state"}
+    assert set(estimator.get_params()) == set(SETTINGS) | shared
 
 
 def test_a_grid_search_sweeps_flat_parameters(curved):

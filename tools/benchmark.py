@@ -18,16 +18,16 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from cascade_ref.backends import NAMES
-from cascade_ref.backends.threads import cores
-from cascade_ref.storage.files import replacing
+from cascade_ref.backends import NAMES, cores
+from cascade_ref.base import replacing
+from cascade_tools.console import markdown_table
 from cascade_tools.plots import figure
 
 ROOT = Path(__file__).resolve().parents[1]
 AGAINST_CPP = {"main", "interfaces", "sweep"}
 AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2"}
 AVX2_JOBS = "numba and (test_batches or test_epochs or test_predict_one)"
-Table = dict[str, dict[str, dict[str, Any]]]  # job, contender, what was recorded
+Timings = dict[str, dict[str, dict[str, Any]]]  # job, contender, what was recorded
 
 
 def run(path: Path, options: Sequence[str], variables: dict[str, str]) -> int:
@@ -37,7 +37,7 @@ def run(path: Path, options: Sequence[str], variables: dict[str, str]) -> int:
     )
 
 
-def collect(path: Path, tables: dict[str, Table], suffix: str = "") -> None:
+def collect(path: Path, tables: dict[str, Timings], suffix: str = "") -> None:
     """Add the results whose checks passed. Each time is the best round's, per unit of work."""
     for entry in json.loads(path.read_text())["benchmarks"]:
         if info := entry["extra_info"]:
@@ -72,12 +72,7 @@ def times(ratio: float) -> str:
     return f"{ratio:.{1 + (ratio < 2)}f}×"
 
 
-def markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    rule = ["---", *["--:"] * (len(header) - 1)]
-    return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
-
-
-def speed_ups(table: Table) -> dict[str, dict[str, float]]:
+def speed_ups(table: Timings) -> dict[str, dict[str, float]]:
     return {
         job: {who: row["C++"]["seconds"] / r["seconds"] for who, r in row.items() if who != "C++"}
         for job, row in table.items()
@@ -85,7 +80,7 @@ def speed_ups(table: Table) -> dict[str, dict[str, float]]:
     }
 
 
-def ratio_table(table: Table) -> str:
+def ratio_table(table: Timings) -> str:
     ratios = speed_ups(table)
     names = list(dict.fromkeys(who for row in ratios.values() for who in row))
     rows = [
@@ -93,10 +88,10 @@ def ratio_table(table: Table) -> str:
         + [times(row[who]) if who in row else "" for who in names]
         for job, row in ratios.items()
     ]
-    return markdown(["job", "C++ takes", *names], rows)
+    return markdown_table(["job", "C++ takes", *names], rows)
 
 
-def kernel_table(tables: dict[str, Table]) -> str:
+def kernel_table(tables: dict[str, Timings]) -> str:
     """Rates of the frozen stages, beside the multiply-add peak of one core times the threads."""
     peak = 1 / next(iter(tables["peak"]["multiply-add"].values()))["seconds"]
     rows = []
@@ -112,19 +107,20 @@ def kernel_table(tables: dict[str, Table]) -> str:
                         [name, duration(info["seconds"]), figures(rate / 1e9), share, memory]
                     )
     header = ["shape", "per sample", "10⁹ multiply-adds a second", "of peak", "peak MB"]
-    return f"One core's measured peak is {peak / 1e9:.0f}·10⁹ a second.\n\n{markdown(header, rows)}"
+    table = markdown_table(header, rows)
+    return f"One core's measured peak is {peak / 1e9:.0f}·10⁹ a second.\n\n{table}"
 
 
-def time_table(table: Table) -> str:
+def time_table(table: Timings) -> str:
     rows = [
         [job, duration(info["seconds"]), figures(info["peak_mb"]) if "peak_mb" in info else ""]
         for job, row in table.items()
         for info in row.values()
     ]
-    return markdown(["job", "time", "peak MB"], rows)
+    return markdown_table(["job", "time", "peak MB"], rows)
 
 
-def draw(table: Table, path: Path) -> None:
+def draw(table: Timings, path: Path) -> None:
     ratios = speed_ups(table)
     names = [who for who in NAMES if any(who in row for row in ratios.values())]
     with figure(path, 10, 1 + 0.34 * len(ratios)) as canvas:
@@ -143,7 +139,7 @@ def draw(table: Table, path: Path) -> None:
         axes.legend(loc="lower right")
 
 
-def render(tables: dict[str, Table]) -> dict[str, str]:
+def render(tables: dict[str, Timings]) -> dict[str, str]:
     text = {name: ratio_table(tables[name]) for name in tables if name in AGAINST_CPP}
     if "peak" in tables:
         text["kernels"] = kernel_table(tables)
@@ -152,7 +148,7 @@ def render(tables: dict[str, Table]) -> dict[str, str]:
     return text
 
 
-def publish(sections: dict[str, str], main_table: Table) -> None:
+def publish(sections: dict[str, str], main_table: Timings) -> None:
     page = ROOT / "docs" / "speed.md"
     marked = re.compile(r"(<!-- (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
     text = marked.sub(lambda m: f"{m[1]}{sections[m[2]]}\n{m[3]}", page.read_text("utf-8"))
@@ -166,7 +162,7 @@ def main() -> int:
     parser.add_argument("--results", type=Path, help="a folder to keep the raw results in")
     parser.add_argument("--no-run", action="store_true", help="use the results that are there")
     args, options = parser.parse_known_args()
-    tables: dict[str, Table] = {}
+    tables: dict[str, Timings] = {}
     with tempfile.TemporaryDirectory() as temporary:
         folder = args.results or Path(temporary)
         folder.mkdir(parents=True, exist_ok=True)

@@ -28,6 +28,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from cascade_ref import Cascade
+from cascade_tools.console import markdown_table
 
 ARMS = ("cascade", "boosting", "SVM", "linear", "Fourier")
 FOLDS_UNDER = {1500: 5, 5500: 2}  # rows: how many of the five folds are run; above these, one
@@ -46,7 +47,7 @@ leave-one-out on at most {PENALTY_ROWS:,} rows."""
 
 
 @dataclass(frozen=True)
-class Table:
+class Source:
     name: str
     source: str  # a file's name, or "package:its name there"
     classify: bool
@@ -61,60 +62,61 @@ CLASSES, VALUES = True, False
 WHITE, WINES = "winequality-white.csv", "Cortez, Cerdeira, Almeida, Matos and Reis"
 # fmt: off
 TUNING = (  # the automatic settings were tuned on these
-    Table("California", "california-housing.csv", VALUES, "Pace and Barry", "median_house_value"),
-    Table("white wine", WHITE, VALUES, WINES),
-    Table("white wine, no repeats", WHITE, VALUES, WINES, distinct=True),
-    Table("white wine, classes", WHITE, CLASSES, WINES),
-    Table("abalone", "abalone.csv", VALUES, "Nash, Sellers, Talbot, Cawthorn and Ford"),
-    Table("German credit", "german.csv", CLASSES, "Hofmann"),
-    Table("mpg", "mpg.csv", VALUES, "Quinlan", "mpg", ("name",)),
-    Table("digits", "sklearn:digits", CLASSES, "Alpaydin and Kaynak", "target"),
-    Table("diabetes", "sklearn:diabetes", VALUES, "Efron, Hastie, Johnstone, Tibshirani", "target"),
-    Table("Wisconsin", "sklearn:breast_cancer", CLASSES, "Wolberg, Street, Mangasarian", "target"),
-    Table("diamonds", "plotnine:diamonds", VALUES, "ggplot2", "price", rows=8000),
-    Table("sonar", "sonar.csv", CLASSES, "Gorman and Sejnowski"),
-    Table("phoneme", "phoneme.csv", CLASSES, "The ELENA project"),
-    Table("Pima", "pima-indians-diabetes.csv", CLASSES, "Smith and others; NIDDK"),
-    Table("Boston", "housing.csv", VALUES, "Harrison and Rubinfeld"),
-    Table("Titanic", "titanic.csv", CLASSES, "Kaggle", "survived", ("alive",)),
-    Table("affairs", "statsmodels:fair", VALUES, "Fair", "affairs"),
-    Table("Texas", "plotnine:txhousing", VALUES, "TAMU Real Estate Center", "median", ("volume",)),
-    Table("pollution", "pollution.csv", VALUES, "Song Chen", "pm2.5", ("No",), 12_000),
-    Table("adult", "adult-train.csv", CLASSES, "Becker and Kohavi", rows=12_000),
-    Table("glass", "glass.csv", CLASSES, "B. German"),
+    Source("California", "california-housing.csv", VALUES, "Pace and Barry", "median_house_value"),
+    Source("white wine", WHITE, VALUES, WINES),
+    Source("white wine, no repeats", WHITE, VALUES, WINES, distinct=True),
+    Source("white wine, classes", WHITE, CLASSES, WINES),
+    Source("abalone", "abalone.csv", VALUES, "Nash, Sellers, Talbot, Cawthorn and Ford"),
+    Source("German credit", "german.csv", CLASSES, "Hofmann"),
+    Source("mpg", "mpg.csv", VALUES, "Quinlan", "mpg", ("name",)),
+    Source("digits", "sklearn:digits", CLASSES, "Alpaydin and Kaynak", "target"),
+    Source("diabetes", "sklearn:diabetes", VALUES, "Efron, Hastie, Johnstone, Tibshirani",
+           "target"),
+    Source("Wisconsin", "sklearn:breast_cancer", CLASSES, "Wolberg, Street, Mangasarian", "target"),
+    Source("diamonds", "plotnine:diamonds", VALUES, "ggplot2", "price", rows=8000),
+    Source("sonar", "sonar.csv", CLASSES, "Gorman and Sejnowski"),
+    Source("phoneme", "phoneme.csv", CLASSES, "The ELENA project"),
+    Source("Pima", "pima-indians-diabetes.csv", CLASSES, "Smith and others; NIDDK"),
+    Source("Boston", "housing.csv", VALUES, "Harrison and Rubinfeld"),
+    Source("Titanic", "titanic.csv", CLASSES, "Kaggle", "survived", ("alive",)),
+    Source("affairs", "statsmodels:fair", VALUES, "Fair", "affairs"),
+    Source("Texas", "plotnine:txhousing", VALUES, "TAMU Real Estate Center", "median", ("volume",)),
+    Source("pollution", "pollution.csv", VALUES, "Song Chen", "pm2.5", ("No",), 12_000),
+    Source("adult", "adult-train.csv", CLASSES, "Becker and Kohavi", rows=12_000),
+    Source("glass", "glass.csv", CLASSES, "B. German"),
 )
 ASIDE = (  # and never on these
-    Table("penguins", "penguins.csv", CLASSES, "Gorman, Horst and Hill", "species"),
-    Table("cultivars", "sklearn:wine", CLASSES, "Forina and others", "target"),
-    Table("iris", "sklearn:iris", CLASSES, "Anderson; Fisher", "target"),
-    Table("red wine", "winequality-red.csv", CLASSES, WINES),
-    Table("ionosphere", "ionosphere.csv", CLASSES, "Sigillito, Wing, Hutton and Baker"),
-    Table("banknotes", "banknote_authentication.csv", CLASSES, "Lohweg"),
-    Table("mammography", "mammography.csv", CLASSES, "Woods and others"),
-    Table("votes", "statsmodels:anes96", CLASSES, "American National Election Studies", "vote"),
-    Table("doctor visits", "statsmodels:randhie", VALUES, "RAND; Cameron and Trivedi", "mdvis"),
-    Table("travel", "statsmodels:modechoice", CLASSES, "Greene and Hensher", "choice",
+    Source("penguins", "penguins.csv", CLASSES, "Gorman, Horst and Hill", "species"),
+    Source("cultivars", "sklearn:wine", CLASSES, "Forina and others", "target"),
+    Source("iris", "sklearn:iris", CLASSES, "Anderson; Fisher", "target"),
+    Source("red wine", "winequality-red.csv", CLASSES, WINES),
+    Source("ionosphere", "ionosphere.csv", CLASSES, "Sigillito, Wing, Hutton and Baker"),
+    Source("banknotes", "banknote_authentication.csv", CLASSES, "Lohweg"),
+    Source("mammography", "mammography.csv", CLASSES, "Woods and others"),
+    Source("votes", "statsmodels:anes96", CLASSES, "American National Election Studies", "vote"),
+    Source("doctor visits", "statsmodels:randhie", VALUES, "RAND; Cameron and Trivedi", "mdvis"),
+    Source("travel", "statsmodels:modechoice", CLASSES, "Greene and Hensher", "choice",
           ("individual",)),
-    Table("tips", "tips.csv", VALUES, "Bryant and Smith", "tip"),
-    Table("car prices", "auto_imports.csv", VALUES, "Schlimmer"),
-    Table("Ljubljana", "breast-cancer.csv", CLASSES, "Zwitter and Soklic"),
-    Table("E. coli", "ecoli.csv", CLASSES, "Nakai"),
-    Table("thyroid", "new-thyroid.csv", CLASSES, "Coomans"),
-    Table("oil spills", "oil-spill.csv", CLASSES, "Kubat, Holte and Matwin", drop=("c0",)),
-    Table("planets", "planets.csv", CLASSES, "seaborn-data", "method"),
-    Table("taxis", "taxis.csv", VALUES, "NYC Taxi and Limousine Commission", "tip",
+    Source("tips", "tips.csv", VALUES, "Bryant and Smith", "tip"),
+    Source("car prices", "auto_imports.csv", VALUES, "Schlimmer"),
+    Source("Ljubljana", "breast-cancer.csv", CLASSES, "Zwitter and Soklic"),
+    Source("E. coli", "ecoli.csv", CLASSES, "Nakai"),
+    Source("thyroid", "new-thyroid.csv", CLASSES, "Coomans"),
+    Source("oil spills", "oil-spill.csv", CLASSES, "Kubat, Holte and Matwin", drop=("c0",)),
+    Source("planets", "planets.csv", CLASSES, "seaborn-data", "method"),
+    Source("taxis", "taxis.csv", VALUES, "NYC Taxi and Limousine Commission", "tip",
           ("pickup", "dropoff", "total")),
 )
 # fmt: on
 SETS = {"tuning": TUNING, "aside": ASIDE}
 
 
-class Result(NamedTuple):
+class ArmScore(NamedTuple):
     score: float
     seconds: float
 
 
-def load(table: Table, folders: Sequence[Path]) -> tuple[pd.DataFrame, np.ndarray]:
+def load(table: Source, folders: Sequence[Path]) -> tuple[pd.DataFrame, np.ndarray]:
     """The columns as they come, and the targets: text for classes, and floats for values."""
     frame = _read(table, folders)
     target = table.target or frame.columns[-1]
@@ -127,7 +129,7 @@ def load(table: Table, folders: Sequence[Path]) -> tuple[pd.DataFrame, np.ndarra
     return frame.drop(columns=target).reset_index(drop=True), y
 
 
-def _read(table: Table, folders: Sequence[Path]) -> pd.DataFrame:
+def _read(table: Source, folders: Sequence[Path]) -> pd.DataFrame:
     package, _, name = table.source.rpartition(":")
     if package == "sklearn":
         return getattr(datasets, f"load_{name}")(as_frame=True).frame
@@ -192,23 +194,25 @@ def _preprocessed(model: Any) -> Any:
     return make_pipeline(ColumnTransformer(parts, remainder=categories), model)
 
 
-def compare(X: pd.DataFrame, y: np.ndarray) -> dict[str, Result]:
+def compare(X: pd.DataFrame, y: np.ndarray) -> dict[str, ArmScore]:
     """Each arm's means over the same folds."""
     count = next((count for rows, count in FOLDS_UNDER.items() if len(y) < rows), 1)
     splits = list(KFold(5, shuffle=True, random_state=0).split(y))[:count]
     folds = [_fold(X, y, train, test) for train, test in splits]
-    return {arm: Result(*np.mean([fold[arm] for fold in folds], axis=0)) for arm in ARMS}
+    return {arm: ArmScore(*np.mean([fold[arm] for fold in folds], axis=0)) for arm in ARMS}
 
 
-def _fold(X: pd.DataFrame, y: np.ndarray, train: np.ndarray, test: np.ndarray) -> dict[str, Result]:
+def _fold(
+    X: pd.DataFrame, y: np.ndarray, train: np.ndarray, test: np.ndarray
+) -> dict[str, ArmScore]:
     classify = y.dtype.kind != "f"
     metric = metrics.accuracy_score if classify else metrics.r2_score
 
-    def trial(model: Any, frame: pd.DataFrame, rows: np.ndarray = train) -> Result:
+    def trial(model: Any, frame: pd.DataFrame, rows: np.ndarray = train) -> ArmScore:
         start = time.perf_counter()
         model.fit(frame.iloc[rows], y[rows])
         seconds = time.perf_counter() - start
-        return Result(metric(y[test], model.predict(frame.iloc[test]).astype(y.dtype)), seconds)
+        return ArmScore(metric(y[test], model.predict(frame.iloc[test]).astype(y.dtype)), seconds)
 
     cascade = Cascade()
     ours = trial(cascade, X)
@@ -224,7 +228,7 @@ def _fold(X: pd.DataFrame, y: np.ndarray, train: np.ndarray, test: np.ndarray) -
     }
 
 
-def summary(name: str, results: dict[str, dict[str, Result]]) -> list[str]:
+def summary(name: str, results: dict[str, dict[str, ArmScore]]) -> list[list[str]]:
     """Two rows: each arm's mean gap to boosting, with its summed time, and its worst gap."""
     means, worsts = [], []
     for arm in ARMS:
@@ -235,17 +239,15 @@ def summary(name: str, results: dict[str, dict[str, Result]]) -> list[str]:
         worsts.append("" if arm == "boosting" else f"{gaps[worst]:+.3f} ({worst})")
     size = f"{len(results)} tables"
     return [
-        _row("**mean gap to boosting**", name, size, *means),
-        _row("**worst gap**", name, size, *worsts),
+        ["**mean gap to boosting**", name, size, *means],
+        ["**worst gap**", name, size, *worsts],
     ]
 
 
-def _row(*cells: str) -> str:
-    return f"| {' | '.join(cells)} |"
-
-
-def _run(name: str, only: str, folders: Sequence[Path]) -> dict[str, dict[str, Result]]:
-    """Print a row for each table of this set."""
+def _run(
+    name: str, only: str, folders: Sequence[Path], rows: list[list[str]]
+) -> dict[str, dict[str, ArmScore]]:
+    """Add a row for each table of this set."""
     results = {}
     for table in (table for table in SETS[name] if only in table.name):
         try:
@@ -256,7 +258,8 @@ def _run(name: str, only: str, folders: Sequence[Path]) -> dict[str, dict[str, R
         results[table.name] = compare(X, y)
         cells = [f"{r.score:.3f} ({r.seconds:.2f} s)" for r in results[table.name].values()]
         title = table.name if table.classify else f"{table.name} (R²)"
-        print(_row(title, name, f"{X.shape[0]:,} × {X.shape[1]}", *cells), flush=True)
+        rows.append([title, name, f"{X.shape[0]:,} × {X.shape[1]}", *cells])
+        print(f"scored {table.name}", file=sys.stderr)
     return results
 
 
@@ -268,15 +271,15 @@ def main(argv: Sequence[str] | None = None) -> None:
     arguments = parser.parse_args(argv)
     X, y = datasets.make_friedman1(300, random_state=0)
     Cascade().fit(X, y)  # so that no time includes loading the kernels
-    print(_row("table", "set", "size", *ARMS), _row(*["---"] * 3, *["--:"] * len(ARMS)), sep="\n")
+    rows: list[list[str]] = []
     names = [arguments.set] if arguments.set else SETS
-    found = {name: _run(name, arguments.only, arguments.data) for name in names}
+    found = {name: _run(name, arguments.only, arguments.data, rows) for name in names}
     if len(found) > 1 and all(found.values()):
         found["both"] = found["tuning"] | found["aside"]
     for name, results in found.items():
         if results:
-            print(*summary(name, results), sep="\n")
-    print(f"\n{METHOD}")
+            rows += summary(name, results)
+    print(markdown_table(["table", "set", "size", *ARMS], rows, left=3), METHOD, sep="\n\n")
 
 
 if __name__ == "__main__":

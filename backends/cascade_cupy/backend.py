@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache
 
 from cascade_ref.backends import Backend
-from cascade_ref.errors import BackendUnavailableError, KernelError
+from cascade_ref.base.errors import BackendUnavailableError, KernelError
 
 from .finding import INSTALL, NoGpuError, require_gpu
 

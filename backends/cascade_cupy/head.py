@@ -4,13 +4,13 @@ import cupy
 import numpy as np
 from numpy import int32, int64
 
-from cascade_ref.checks import FLOAT32_MAX
+from cascade_ref.base.checks import FLOAT32_MAX
 from cascade_ref.spec.arrays import Array
 from cascade_ref.spec.optimiser import Optimiser, Step
 from cascade_ref.spec.step import Batch
 
 from .launching import dense, empty, launch
-from .optimiser import TRAINED, Trained, optimiser_source, step_struct
+from .optimiser import TRAINED, Trainable, optimiser_source, step_struct
 from .source import source
 
 WARP = 32
@@ -39,7 +39,7 @@ def output_gradient(features: Array, weights: Array, bias: Array, batch: Batch) 
     return products
 
 
-def head_step(features: Array, gradient: Array, head: Trained, step: Step) -> Array:
+def head_step(features: Array, gradient: Array, head: Trainable, step: Step) -> Array:
     """Update the head's weights, and return the gradient at the features from before that."""
     (samples, width), outputs = features.shape, gradient.shape[1]
     bands = -(-outputs // BAND)

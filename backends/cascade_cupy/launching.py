@@ -6,7 +6,7 @@ from typing import Any
 import cupy
 import numpy as np
 
-from cascade_ref.errors import KernelError
+from cascade_ref.base.errors import KernelError
 from cascade_ref.spec.arrays import Array
 
 from .source import THREADS

@@ -27,8 +27,8 @@ def train_step(
 ) -> None:
     """The spec's. The last sums of the small arrays' gradients are left to their one update."""
 
-    def trained(key: Key) -> optimiser.Trained:
-        return optimiser.Trained(p[key], moments[key], step.decay if key[1] in DECAYED else 0.0)
+    def trained(key: Key) -> optimiser.Trainable:
+        return optimiser.Trainable(p[key], moments[key], step.decay if key[1] in DECAYED else 0.0)
 
     features, records = stack.forward(LAYERS, architecture, p, batch.fields, training=True)
     at_outputs = head.output_gradient(features, p[HEAD, "weights"], p[HEAD, "bias"], batch)

@@ -22,7 +22,7 @@ SLOT = np.dtype([("", TRAINED), ("", "u8"), ("", "i8"), ("", "i8")], align=True)
 ALL_SLOTS = np.dtype([("at", SLOT, SLOTS)])
 
 
-class Trained(NamedTuple):
+class Trainable(NamedTuple):
     """The arrays change in place, so they must be contiguous float32 already."""
 
     weights: Array
@@ -47,7 +47,7 @@ def step_struct(step: Step) -> np.ndarray:
     return np.array([(step.rate, step.momentum, *corrections(step))], STEP)
 
 
-def update(arrays: Sequence[tuple[Trained, Array]], step: Step) -> None:
+def update(arrays: Sequence[tuple[Trainable, Array]], step: Step) -> None:
     """Each array comes with its gradient, which may have a first axis still to be summed."""
     arrays = [(trained, dense(gradient)) for trained, gradient in arrays]
     for group in slices(len(arrays), SLOTS):

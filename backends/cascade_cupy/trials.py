@@ -14,7 +14,7 @@ import cupy
 import numpy as np
 
 from cascade_ref.backends.tuned.twister import first_words
-from cascade_ref.errors import KernelError
+from cascade_ref.base.errors import KernelError
 from cascade_ref.spec import exciter, network, reservoir, step
 from cascade_ref.spec.arrays import Array
 from cascade_ref.spec.head import Task

@@ -1,1 +1,1 @@
-"""The automatic mode: surveying a table, making fields of it, and choosing a config."""
+"""The automatic mode: the search for a config."""

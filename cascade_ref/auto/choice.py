@@ -12,15 +12,15 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..backends import Backend
-from ..config import MAX_DIM, MIN_DIM, CascadeConfig, ExciterConfig, ReadoutConfig
-from ..data.intake import as_rows
+from ..config.sections import MAX_DIM, MIN_DIM, CascadeConfig, ExciterConfig, ReadoutConfig
+from ..data.intake import array_rows
 from ..data.sampling import Sample
+from ..encoding.builder import EncoderBuilder
 from ..frozen.stages import FrozenStages
-from ..readout.ridge import solution
-from ..readout.ridge.spectrum import SLOW_SIZE
-from ..readout.ridge.statistics import KEPT_ROWS, Statistics
+from ..linear import solution
+from ..linear.spectrum import SLOW_SIZE
+from ..linear.statistics import KEPT_ROWS, Statistics
 from ..spec.layers import Conv
-from .layout import Table
 
 Settings: TypeAlias = Mapping[str, Any]
 
@@ -96,14 +96,14 @@ def planned(count: int, width: int, settings: Settings) -> CascadeConfig:
 
 
 def choose(
-    table: Table, readout: ReadoutConfig | None, settings: Settings, backend: Backend
+    builder: EncoderBuilder, readout: ReadoutConfig | None, settings: Settings, backend: Backend
 ) -> CascadeConfig:
     """The config that does best on the sample. With no `readout` there are no targets to go by."""
-    given = fixed(settings).replace(table={"components": table.components})
-    shape = _Shape(table.survey.summary.count, int(table.varies.sum()), given, settings)
+    given = fixed(settings).replace(table={"components": builder.components})
+    shape = _Shape(builder.table.columns.count, int(builder.varies.sum()), given, settings)
     if readout is None:
         return shape.settled(LINEAR if given.stages == "bypass" else MIDDLE, SEARCH_DIM + 1, False)
-    search = _Search(shape, table, readout.replace(ridge_penalty=None), backend)
+    search = _GainSearch(shape, builder, readout.replace(ridge_penalty=None), backend)
     gains, dim, error = search.best()
     if readout.method == "cnn":
         noise = error if readout.task == "regression" else BRIER_NOISE * error
@@ -188,9 +188,9 @@ class _Shape:
 
 
 @dataclass(frozen=True)
-class _Search:
+class _GainSearch:
     shape: _Shape
-    table: Table
+    builder: EncoderBuilder
     readout: ReadoutConfig
     backend: Backend
 
@@ -203,13 +203,13 @@ class _Search:
         wanted = not bypass and any(_is_about_stages(*item) for item in settings.items())
         if not (wanted or self._earns_its_place(curved, errors)):
             return LINEAR, LINEAR_DIM, mean[LINEAR]
-        assert self.table.y is not None
-        dim = self.shape.curved_dim(mean[curved], mean[LINEAR], self.table.y.shape[1])
+        assert self.builder.y is not None
+        dim = self.shape.curved_dim(mean[curved], mean[LINEAR], self.builder.y.shape[1])
         return curved, dim, mean[curved]
 
     def _climb(self) -> dict[Gains, np.ndarray]:
         """Sharp gains are tried where they are cheap, or where few columns make them likely."""
-        middle = MIDDLE if self.table.components else RAMPED
+        middle = MIDDLE if self.builder.components else RAMPED
         errors = self._errors([GENTLE, middle, LINEAR])
         if self.shape.width <= FEW_COLUMNS:
             return errors | self._errors([SHARP, SHARPEST])
@@ -222,31 +222,31 @@ class _Search:
             return solution.clearly_lower(errors[curved], errors[LINEAR], sigmas=0)
         if not solution.clearly_lower(errors[curved], errors[LINEAR]):
             return False
-        if errors[LINEAR].mean() - errors[curved].mean() > MARGIN and not self.table.drift:
+        if errors[LINEAR].mean() - errors[curved].mean() > MARGIN and not self.builder.drift:
             return True
         return self._outer_error(curved) < CLEARLY_LESS * self._outer_error(LINEAR)
 
     def _outer_error(self, gains: Gains) -> float:
         """The error on the rows where a trend would end, of a model that has seen none."""
-        survey, y = self.table.survey, self.table.y
+        table, y = self.builder.table, self.builder.y
         assert y is not None
-        order = np.argsort(y[:SEARCH_ROWS, 0] * (self.table.drift or 1), kind="stable")
+        order = np.argsort(y[:SEARCH_ROWS, 0] * (self.builder.drift or 1), kind="stable")
         cut = len(order) - math.ceil(OUTER_SHARE * len(order))
         inner, outer = np.sort(order[:cut]), order[cut:]
-        table = replace(self.table, survey=survey.of_part(inner), y=y[inner])
+        builder = replace(self.builder, table=table.of_part(inner), y=y[inner])
         config = self._config(gains)
-        sample = self._sample(table, config)
+        sample = self._sample(builder, config)
         found = solution.solve(self.backend, self.readout, Statistics(sample))
-        features = self._features(table, config, survey.sample.x[outer])
+        features = self._features(builder, config, table.sample.x[outer])
         return float(
             np.square((features - found.mean) @ found.weights + found.level - y[outer]).mean()
         )
 
     def _errors(self, candidates: Sequence[Gains]) -> dict[Gains, np.ndarray]:
         """The sampled rows' left-out errors under a ridge fit with each."""
-        samples = [self._sample(self.table, self._config(gains)) for gains in candidates]
+        samples = [self._sample(self.builder, self._config(gains)) for gains in candidates]
         scheduler = self.backend.scheduler
-        alone = replace(self.backend, scheduler=replace(scheduler, threads=1))
+        alone = self.backend.with_threads(1)
         slow = max(min(sample.x.shape) for sample in samples) > SLOW_SIZE
 
         def errors(sample: Sample) -> np.ndarray:
@@ -259,13 +259,15 @@ class _Search:
         roomy = max(least, min(_bits(4 * self.shape.width), LARGE_DIM))
         return self.shape.tried(gains, roomy if gains.transit else self.shape.dim_for(gains, 0))
 
-    def _sample(self, table: Table, config: CascadeConfig) -> Sample:
-        assert table.y is not None
-        sample = replace(table.survey.sample, y=table.y).take(slice(0, SEARCH_ROWS))
-        return replace(sample, x=self._features(table, config, sample.x))
+    def _sample(self, builder: EncoderBuilder, config: CascadeConfig) -> Sample:
+        assert builder.y is not None
+        sample = replace(builder.table.sample, y=builder.y).take(slice(0, SEARCH_ROWS))
+        return replace(sample, x=self._features(builder, config, sample.x))
 
-    def _features(self, table: Table, config: CascadeConfig, x: np.ndarray) -> np.ndarray:
-        fields = as_rows(x, self.backend).map(table.encoder(config).fields, config.N)
+    def _features(
+        self, builder: EncoderBuilder, config: CascadeConfig, x: np.ndarray
+    ) -> np.ndarray:
+        fields = array_rows(x, self.backend).map(builder.encoder(config).fields, config.N)
         return fields.map(FrozenStages(config).transform, config.N).collect()
 
 

@@ -44,6 +44,9 @@ class Backend:
         memory = self.memory.current()
         return self if memory is self.memory else replace(self, memory=memory)
 
+    def with_threads(self, threads: int) -> Self:
+        return replace(self, scheduler=replace(self.scheduler, threads=threads))
+
     def map_rows(
         self,
         function: Callable[[Array], Array],

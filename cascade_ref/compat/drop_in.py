@@ -8,16 +8,18 @@ from typing import Any, Self
 
 import numpy as np
 
-from .. import cascade, checks
 from ..backends import BackendChoice
+from ..base import checks
+from ..base.files import PathLike
+from ..base.records import unpack
 from ..data.arrays import numeric_array
-from ..data.targets import Labels, Values
+from ..data.target_coding import Labels, Values
 from ..frozen.stages import Calibration
 from ..hcnw import files as hcnw
 from ..hcnw.sidecar import describe
+from ..model import cascade
 from ..readout import Readout
 from ..spec.arrays import to_float32
-from ..storage.files import PathLike
 from . import original_pickle
 from .faint import train_unless_dead
 from .keywords import plain_keywords, to_config
@@ -223,7 +225,7 @@ class Cascade:
     def load(cls, path: PathLike, *, backend: str = "auto") -> Self:
         """Open a file from our `save` or the original's. Nothing in the file is run."""
         state, model = original_pickle.read(path), cls.__new__(cls)
-        BackendChoice(backend, None)  # asked for by name, it must be able to run
+        backend = BackendChoice(BackendChoice.for_stored(state, backend), None).portable_name
         try:
             model.__setstate__(state | {"backend": backend})
         except (TypeError, KeyError, OverflowError) as error:
@@ -235,7 +237,7 @@ class Cascade:
         archive = self._model.to_archive(resumable=True)
         model = cascade.Cascade.from_archive(*archive, self._backend, self.collect_threads or None)
         if not self._is_trained:
-            model.readout.trained = None
+            model.readout.model_ = None
         return model
 
     def save_readout_hcnn_model(self, path_stem: PathLike) -> None:
@@ -247,15 +249,13 @@ class Cascade:
     def load_readout_hcnn_model(self, path_stem: PathLike, *, mode: str = "eval") -> None:
         """Mode "resume_train" restarts the optimiser, and "eval" leaves it as it is."""
         checks.choice("mode", mode, ("eval", "resume_train"))
-        before = self._readout.trained
+        before = self._readout.model_
         with _file_errors():
             hcnw.load_into(self._readout, path_stem)
-        after, self._is_trained = self._readout.trained, True
+        after, self._is_trained = self._readout.model_, True
         if mode == "eval" and before and after:
-            after.network.moments, after.network.steps = (
-                before.network.moments,
-                before.network.steps,
-            )
+            after.network.moments = before.network.moments
+            after.network.steps = before.network.steps
 
     def readout_arch_summary(self) -> str:
         architecture = self._model.readout.architecture
@@ -273,24 +273,24 @@ class Cascade:
         return f"Cascade({', '.join(f'{name}={value}' for name, value in shown.items())})"
 
     def __getstate__(self) -> dict[str, Any]:
-        return self._state() | {"backend": self._backend}
+        return self._state() | {"backend": self._model.backend_choice.portable_name}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._restore(state, BackendChoice.restored(state.get("backend", "auto"), None).name)
 
     def _state(self) -> dict[str, Any]:
-        """The original's keys, and the calibration, which it ignores."""
+        """The original's keys, and two that it ignores: the calibration, and one's own backend."""
         readout = {"is_trained": self._is_trained, "weights": self._readout.weights.astype(float)}
         calibration = self._model.stages.calibrated(self._readout.backend)
         assert calibration is not None
         state = {"_version": 1, "ctor": dict(self._keywords), "readout_state": readout}
-        return state | {"calibration": asdict(calibration)}
+        return state | {"calibration": asdict(calibration)} | self._model.backend_choice.to_stored()
 
     def _restore(self, state: dict[str, Any], backend: Any) -> None:
         checks.integer("the persistence version", state.get("_version", 0), 0, 1)
         Cascade.__init__(self, **state["ctor"], backend=backend)
         if "calibration" in state:
-            self._model.stages.calibration = Calibration(**state["calibration"])
+            self._model.stages.calibration = unpack(Calibration, state["calibration"], {})
         self._is_trained = bool(state["readout_state"]["is_trained"])
         weights = state["readout_state"]["weights"]
         if self._is_trained:
@@ -300,7 +300,7 @@ class Cascade:
     def _readout(self) -> Readout:
         """Untrained, it answers with its initial weights, as the original's does."""
         readout = self._model.readout
-        return readout if readout.trained else readout.initialise()
+        return readout if readout.model_ else readout.initialise()
 
     @cached_property
     def _coding(self) -> Labels | Values:

@@ -8,7 +8,7 @@ import warnings
 
 import numpy as np
 
-from ..frozen.probe import PROBE_ROWS
+from ..frozen.probe import Probe
 from ..readout import Readout
 
 # On four easy classes, default training scores 0.25 at a spread of 1e-5, 0.5 at this, 1 at 1e-2.
@@ -22,9 +22,9 @@ ADVICE = (
 
 def train_unless_dead(readout: Readout, features: np.ndarray, targets: np.ndarray) -> None:
     """Train on from the present weights. If faint features teach nothing, undo it and raise."""
-    before = readout.trained
+    before = readout.model_
     readout.fit(features, targets, resume=True)
-    rows = features[:: max(1, len(features) // PROBE_ROWS)]
+    rows = features[:: max(1, len(features) // Probe.ROWS)]
     spread = np.sqrt(rows.var(axis=0, dtype=np.float64).mean())
     if spread >= FAINT or len(features) == 1:
         return
@@ -32,7 +32,7 @@ def train_unless_dead(readout: Readout, features: np.ndarray, targets: np.ndarra
     if _has_learnt(readout, features, targets):
         warnings.warn(f"{cause}, which holds training back. {ADVICE}", stacklevel=4)
     else:
-        readout.trained = before
+        readout.model_ = before
         raise ValueError(f"training learnt nothing, as {cause}. {ADVICE}")
 
 

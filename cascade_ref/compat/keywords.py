@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import checks
+from ..base import checks
 from ..config import CascadeConfig, ExciterConfig
+from ..config.settings import nested
 from ..hcnw.sidecar import uniform_stack
 from ..spec.layers import Conv, Pool
 
@@ -81,9 +82,8 @@ def to_config(keywords: Mapping[str, Any]) -> CascadeConfig:
         config.dim, count, conv, pool if keywords["readout_use_pooling"] else None
     )
     for keyword, path, value in [*changes, ("readout_num_layers", "readout.layers", layers)]:
-        section, _, name = path.rpartition(".")
         try:
-            config = config.replace(**({section: {name: value}} if section else {name: value}))
+            config = config.replace(**nested({}, {path: value}))
         except ValueError as error:
             raise ValueError(
                 str(error) if keyword in str(error) else f"{keyword}: {error}"

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..storage.files import PathLike, replacing
+from ..base.files import PathLike, replacing
 
 MAX_OPERATIONS = 2000  # a real file has about 200
 

@@ -1,8 +1,6 @@
 """The configs, and their checking."""
 
 from .sections import (
-    MAX_DIM,
-    MAX_LAYERS,
     MIN_DIM,
     CascadeConfig,
     ExciterConfig,
@@ -10,14 +8,3 @@ from .sections import (
     ReservoirConfig,
     TableConfig,
 )
-
-__all__ = [
-    "MAX_DIM",
-    "MAX_LAYERS",
-    "MIN_DIM",
-    "CascadeConfig",
-    "ExciterConfig",
-    "ReadoutConfig",
-    "ReservoirConfig",
-    "TableConfig",
-]

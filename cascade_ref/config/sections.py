@@ -1,28 +1,29 @@
 """The configs, one per stage. docs/configuration.md describes every setting."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Literal, get_args
 
 import numpy as np
 
-from .. import checks
-from ..checks import choice, flag, integer, number
+from ..base import checks
+from ..base.checks import choice, flag, integer, number
 from ..spec.activation import Activation
 from ..spec.head import Task
 from ..spec.layers import Conv, Layer, Pool
 from ..spec.optimiser import Optimiser
 from ..spec.pool import PoolKind
 from ..spec.stages import Order
-from .settings import Settings, section, setting
+from .settings import Section, section, setting
 
 MIN_DIM, MAX_DIM = 5, 16
 MAX_COUNT = 2**31 - 1
 MAX_LAYERS = 64
+SHARED_SETTINGS = ("method", "task", "num_outputs", "class_weights")  # of the readout's methods
 
 
 @dataclass(frozen=True, kw_only=True)
-class ExciterConfig(Settings):
+class ExciterConfig(Section):
     _prefix = "exciter."
 
     seed: int = setting(1, checks.seed)
@@ -32,7 +33,7 @@ class ExciterConfig(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReservoirConfig(Settings):
+class ReservoirConfig(Section):
     _prefix = "reservoir."
 
     seed: int = setting(2, checks.seed)
@@ -44,7 +45,7 @@ class ReservoirConfig(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class TableConfig(Settings):
+class TableConfig(Section):
     """How a row becomes a field, when `input` is "table"."""
 
     _prefix = "table."
@@ -97,7 +98,7 @@ def _class_weights(name: str, value: Any) -> tuple[float, ...]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReadoutConfig(Settings):
+class ReadoutConfig(Section):
     """`task` and `num_outputs`, when None, are read off the targets."""
 
     _prefix = "readout."
@@ -120,8 +121,18 @@ class ReadoutConfig(Settings):
     restore_best_epoch: bool = setting(True, flag)
     holdout_frac: float = setting(0.0, number, 0, 0.5)
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    def unused(self, names: Collection[str]) -> list[str]:
+        """Those of the named settings that belong to the other method."""
+        own = [name for name in names if name not in SHARED_SETTINGS]
+        return [name for name in own if (name == "ridge_penalty") != (self.method == "ridge")]
+
+    def _check_together(self, given: Collection[str]) -> None:
+        unused = [name for name in self.unused(given) if getattr(self, name) is not None]
+        if unused and len(given) < len(fields(self)):  # a stored config names every setting
+            raise ValueError(
+                f"readout.{unused[0]} does nothing when readout.method is {self.method!r}: "
+                "leave it out, or change the method"
+            )
         if self.task == "classification" and self.num_outputs == 1:
             checks.refuse("readout.num_outputs", "at least 2 for classification", 1)
         if self.class_weights is None:
@@ -146,7 +157,7 @@ class ReadoutConfig(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CascadeConfig(Settings):
+class CascadeConfig(Section):
     dim: int = setting(9, integer, MIN_DIM, MAX_DIM)
     input: Literal["field", "table"] = setting("field", choice, ("field", "table"))
     stages: Order = setting("cascade", choice, get_args(Order))
@@ -159,8 +170,7 @@ class CascadeConfig(Settings):
     reservoir: ReservoirConfig = setting(ReservoirConfig(), section, ReservoirConfig)
     readout: ReadoutConfig = setting(ReadoutConfig(), section, ReadoutConfig)
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    def _check_together(self, given: Collection[str]) -> None:
         integer("exciter.subcube_dim", self.exciter.subcube_dim, 1, self.dim)
         self.readout.check_fits(self.dim)
 

@@ -1,12 +1,13 @@
 """What every config shares: checking on construction, editing, and JSON."""
 
+import copy
 import dataclasses
 import difflib
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, Self
 
-from .. import checks
+from ..base import checks
 
 
 def setting(default: Any, check: Callable[..., Any], *limits: Any, **options: Any) -> Any:
@@ -18,7 +19,7 @@ def setting(default: Any, check: Callable[..., Any], *limits: Any, **options: An
     return dataclasses.field(default=default, metadata={"check": checked})
 
 
-def section(name: str, value: Any, kind: type["Settings"]) -> "Settings":
+def section(name: str, value: Any, kind: type["Section"]) -> "Section":
     """The check for a config inside a config."""
     if not isinstance(value, kind):
         checks.refuse(name, f"a {kind.__name__}", value)
@@ -26,25 +27,36 @@ def section(name: str, value: Any, kind: type["Settings"]) -> "Settings":
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Settings:
+class Section:
     _prefix = ""  # how messages name this section
 
     def __post_init__(self) -> None:
-        for field in dataclasses.fields(self):
-            value = field.metadata["check"](self._prefix + field.name, getattr(self, field.name))
-            object.__setattr__(self, field.name, value)
+        fields = self.__dataclass_fields__
+        self._set(vars(self))
+        self._check_together([name for name in fields if vars(self)[name] != fields[name].default])
 
     def replace(self, /, **changes: Any) -> Self:
         """A copy with changes. A dict edits a section: `replace(reservoir={"leak_rate": 0.5})`."""
-        known = [field.name for field in dataclasses.fields(self)]
+        known = list(self.__dataclass_fields__)
         for name, value in changes.items():
             if name not in known:
                 near = difflib.get_close_matches(name, known, n=1)
                 hint = f"did you mean {near[0]}?" if near else f"there are {', '.join(known)}"
                 raise ValueError(f"unknown setting {self._prefix + name!r}; {hint}")
-            if isinstance(value, Mapping) and isinstance(getattr(self, name), Settings):
+            if isinstance(value, Mapping) and isinstance(getattr(self, name), Section):
                 changes[name] = getattr(self, name).replace(**value)
-        return dataclasses.replace(self, **changes)
+        changed = copy.copy(self)
+        changed._set(changes)  # noqa: SLF001
+        changed._check_together(changes)  # noqa: SLF001
+        return changed
+
+    def _set(self, values: Mapping[str, Any]) -> None:
+        for name, value in values.items():
+            check = self.__dataclass_fields__[name].metadata["check"]
+            object.__setattr__(self, name, check(self._prefix + name, value))
+
+    def _check_together(self, given: Collection[str]) -> None:
+        """Refuse settings that do not suit each other. Those `given` have just been set."""
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values. Seeds are strings."""
@@ -66,10 +78,24 @@ class Settings:
 
 
 def _plain(name: str, value: Any) -> Any:
-    if isinstance(value, Settings):
+    if isinstance(value, Section):
         return value.to_dict()
     if isinstance(value, tuple):
         return [_plain(name, item) for item in value]
     if dataclasses.is_dataclass(value):
         return {"type": type(value).__name__.lower(), **vars(value)}
     return str(value) if name.endswith("seed") else value
+
+
+def nested(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy of `settings` with `changes`, which are keyed as "dim" or "reservoir.seed"."""
+    settings = dict(settings)
+    for path, value in changes.items():
+        section, _, name = path.rpartition(".")
+        if not section:
+            settings[name] = value
+        elif isinstance(given := settings.get(section, {}), Mapping):
+            settings[section] = {**given, name: value}
+        else:
+            settings[section] = given.replace(**{name: value})
+    return settings

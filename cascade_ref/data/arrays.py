@@ -32,15 +32,36 @@ def numeric_array(name: str, values: Any) -> np.ndarray:
 
 
 def require_finite(name: str, values: Array, first_row: int = 0) -> Array:
-    if not is_float(values):
-        return values
-    xp = own_namespace(values)
-    finite = xp.isfinite(values)
-    if not all_true(finite):
-        row, *rest = (int(axis[0]) for axis in xp.nonzero(~finite))
-        place = _place((first_row + row, *rest), None)
+    if index := first_not_finite(values):
+        place = _place((first_row + index[0], *index[1:]), None)
         raise ValueError(f"{name} must be finite, but has NaN or infinity{place}")
     return values
+
+
+def first_not_finite(values: Array) -> tuple[int, ...]:
+    """The index of the first NaN or infinity, or () if there is none."""
+    xp = own_namespace(values)
+    if not is_float(values) or all_true(finite := xp.isfinite(values)):
+        return ()
+    return tuple(int(axis[0]) for axis in xp.nonzero(~finite))
+
+
+def label_array(y: Any, first_row: int = 0) -> np.ndarray:
+    """1-D labels, all numbers or all text, none missing."""
+    labels = np.asarray(off_gpu(y))
+    if labels.ndim == 2 and labels.shape[1] == 1:
+        labels = labels[:, 0]
+    if labels.ndim != 1:
+        raise ValueError(f"y must hold one label per sample, got shape {labels.shape}")
+    if labels.dtype.kind in "OT":
+        text = [isinstance(label, str) for label in labels]
+        if any(text) and not all(text):
+            row = text.index(False)
+            raise ValueError(f"y mixes text labels with {labels[row]!r} in row {first_row + row}")
+        labels = np.array(labels.tolist())
+    if labels.dtype.kind in "US":
+        return labels.astype(str, copy=False)
+    return require_finite("y", numeric_array("y", labels), first_row)
 
 
 def own_namespace(values: Array) -> Namespace:

@@ -45,7 +45,7 @@ def empty_block(array: Any) -> Array:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class BlockReader:
     """What a worker needs to make Rows of a block. Dask brings the threads."""
 
     choice: BackendChoice
@@ -73,6 +73,10 @@ class Recipe:
 class DaskRows(Rows):
     distributed: ClassVar[bool] = True
 
+    def __post_init__(self) -> None:
+        if self.progress:
+            raise ValueError("progress cannot follow a Dask array; Dask has progress bars for that")
+
     def fold(
         self,
         summarise: Callable[[Chunk], Summary],
@@ -85,7 +89,7 @@ class DaskRows(Rows):
         array = _whole_rows(self.source, self.width + sum(other.width for other in others))
         ends = np.cumsum([0, *array.chunks[0]]).tolist()
         blocks = zip(*(_cut(a, ends) for a in (array, *(o.source for o in others))), strict=True)
-        job = delayed((summarise, merge, [_recipe(r) for r in (self, *others)]), traverse=False)
+        job = delayed((summarise, merge, [_reader(r) for r in (self, *others)]), traverse=False)
         task, merged = delayed(_fold_block), delayed(_merge)
         level = [task(job, first, *parts) for first, parts in zip(ends, blocks, strict=False)]
         while len(level) > 1:
@@ -99,12 +103,12 @@ class DaskRows(Rows):
 
         if out is not None:
             raise ValueError("out cannot take a Dask result; write it with dask.array.store")
-        recipe = _recipe(self)
-        empty = recipe.rows(empty_block(self.source), 0).collect(decode)
+        reader = _reader(self)
+        empty = reader.rows(empty_block(self.source), 0).collect(decode)
         array = _whole_rows(self.source, math.prod(empty.shape[1:]))
         return array.map_blocks(
             _collect_block,
-            delayed((recipe, decode), traverse=False),
+            delayed((reader, decode), traverse=False),
             chunks=(array.chunks[0], *empty.shape[1:]),
             drop_axis=1 if empty.ndim == 1 else None,
             meta=empty,
@@ -115,32 +119,33 @@ class DaskRows(Rows):
         return self.source[part].compute()
 
 
-def _recipe(rows: Rows) -> Recipe:
+def _reader(rows: Rows) -> BlockReader:
     backend = rows.backend
-    choice = BackendChoice("auto" if backend.automatic else backend.name, 1)
     place = backend.memory.device_number, rows.on_device
-    return Recipe(choice, *place, rows.steps, rows.width, rows.widest)
+    return BlockReader(
+        BackendChoice.for_worker(backend), *place, rows.steps, rows.width, rows.widest
+    )
 
 
-def _collect_block(block: Any, job: tuple[Recipe, Decode], block_info: Any = None) -> Array:
-    recipe, decode = job
+def _collect_block(block: Any, job: tuple[BlockReader, Decode], block_info: Any = None) -> Array:
+    reader, decode = job
     first_row = block_info[0]["array-location"][0][0]
-    return recipe.run(lambda: recipe.rows(block, first_row).collect(decode))
+    return reader.run(lambda: reader.rows(block, first_row).collect(decode))
 
 
 def _fold_block(job: Any, first_row: int, *blocks: Any) -> Any:
-    summarise, merge, recipes = job
+    summarise, merge, readers = job
 
     def fold() -> Any:
-        rows, *others = (r.rows(b, first_row) for r, b in zip(recipes, blocks, strict=True))
+        rows, *others = (r.rows(b, first_row) for r, b in zip(readers, blocks, strict=True))
         return rows.fold(summarise, merge, *others)
 
-    return recipes[0].run(fold)
+    return readers[0].run(fold)
 
 
 def _merge(job: Any, *summaries: Any) -> Any:
-    _, merge, recipes = job
-    return recipes[0].run(merge, *summaries)
+    _, merge, readers = job
+    return readers[0].run(merge, *summaries)
 
 
 def _whole_rows(array: Any, width: int) -> Any:

@@ -1,14 +1,13 @@
 """Batches of images as the rows of a table: (count, height, width), with or without channels."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ..backends import Backend
 from ..spec.arrays import Array
-from .intake import as_rows
 from .rows import Rows
 
 MOST_PIXELS = 64 * 64  # larger images are averaged down: a linear head cannot use finer detail
@@ -18,6 +17,10 @@ MOST_CHANNELS = 4  # in a 4-D batch, the short axis at either end is the colour
 @dataclass(frozen=True)
 class Images:
     shape: tuple[int, ...]  # of one image
+
+    def check(self) -> None:
+        if len(self.shape) not in (2, 3):
+            raise ValueError(f"its images cannot have shape {self.shape}")
 
     @classmethod
     def of(cls, X: Any) -> "Images | None":
@@ -44,9 +47,8 @@ class Images:
         X = X if hasattr(X, "reshape") else np.asarray(X)
         return X.reshape(*shape[: -len(self.shape)], math.prod(self.shape))
 
-    def rows(self, flat: Any, backend: Backend) -> Rows:
-        rows = replace(as_rows(flat, backend), columns=None)
-        return rows if max(self.steps) == 1 else rows.map(self._averaged, self.width)
+    def reduced(self, pixels: Rows) -> Rows:
+        return pixels if max(self.steps) == 1 else pixels.map(self._averaged, self.width)
 
     def _averaged(self, backend: Backend, pixels: Array) -> Array:
         xp, pairs = backend.xp, list(zip(self.shape, self.steps, strict=True))

@@ -6,9 +6,9 @@ from typing import Any, get_args
 
 import numpy as np
 
-from .. import checks
 from ..backends import slices, threads
 from ..backends.blas import serial_blas
+from ..base import checks
 from ..spec.packing import BLANK, Mode
 from .arrays import numeric_array, require_finite
 

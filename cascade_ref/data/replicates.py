@@ -21,7 +21,7 @@ FEW_CELLS = 50
 LARGEST_SHARE = 0.25  # a chain of links that takes in more of the rows is no set of copies
 
 
-def find_replicates(x: np.ndarray, y: np.ndarray, task: Task) -> np.ndarray | None:
+def find_replicates(x: np.ndarray, y: np.ndarray, task: Task | None) -> np.ndarray | None:
     """A group number for each row, or ALONE; None if there are no copies to speak of."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
@@ -46,7 +46,7 @@ def find_replicates(x: np.ndarray, y: np.ndarray, task: Task) -> np.ndarray | No
     return None if alone.all() else np.where(alone, ALONE, groups)
 
 
-def with_replicates(sample: Sample, x: np.ndarray, task: Task) -> Sample:
+def with_replicates(sample: Sample, x: np.ndarray, task: Task | None) -> Sample:
     """The sample with the groups that `x` shows, unless its rows came with groups."""
     if (sample.groups != ALONE).any():
         return sample
@@ -104,14 +104,16 @@ def _repeats_by_chance(x: np.ndarray, counts: np.ndarray) -> bool:
     return bool(CHANCE * len(x) * np.prod(matches) >= size - 1)
 
 
-def _comparable(y: np.ndarray, task: Task) -> np.ndarray:
+def _comparable(y: np.ndarray, task: Task | None) -> np.ndarray:
     if task == "classification":
         return np.unique(y.ravel(), return_inverse=True)[1][:, None]
     values = y.reshape(len(y), -1)[:, :AXES].astype(np.float64)
     return values / np.maximum(np.ptp(values, axis=0), np.finfo(float).tiny)
 
 
-def _near_copies(points: np.ndarray, y: np.ndarray, task: Task) -> tuple[np.ndarray, np.ndarray]:
+def _near_copies(
+    points: np.ndarray, y: np.ndarray, task: Task | None
+) -> tuple[np.ndarray, np.ndarray]:
     """Pairs among distinct rows, if a probe shows enough of them, and that their targets agree."""
     from scipy.spatial import KDTree
 

@@ -8,9 +8,9 @@ from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
 
-from .. import checks
 from ..backends import Backend, slices
 from ..backends.blas import serial_blas
+from ..base import checks
 from ..spec.arrays import Array
 from .arrays import is_float
 
@@ -42,7 +42,6 @@ class Rows:
     first_row: int = 0  # of a block, within the whole
     on_device: bool = False  # the caller's array was, so results stay there
     one_sample: bool = False  # the caller gave a 1-D row, so results drop that axis
-    columns: tuple[str, ...] | None = None  # a DataFrame's column names
     progress: Progress | None = None
 
     def then(self, step: Check, width: int | None = None) -> Self:

@@ -6,31 +6,27 @@ import numpy as np
 
 from ..config import ReadoutConfig
 from ..spec.head import Task
+from .arrays import label_array
 from .rows import Chunk, Rows
-from .targets import label_array
 
 FEW_GROUPS = 4  # this few can lie on a smooth curve by chance
 MAX_GUESSED_CLASSES = 20  # this many evenly used whole numbers are classes, with no more evidence
 MAX_TALLY = 5000  # more different whole numbers than this are values
-Sample: TypeAlias = tuple[np.ndarray, np.ndarray]
-Tally: TypeAlias = tuple[np.ndarray, np.ndarray] | None  # (values, counts); None if not classes
+Evidence: TypeAlias = tuple[np.ndarray, np.ndarray]  # some standardised rows, and their targets
+Counts: TypeAlias = tuple[np.ndarray, np.ndarray] | None  # of each value; None if not classes
 
 
-def with_task(
-    config: ReadoutConfig, y: Rows, classes: Any = None, sample: Sample | None = None
-) -> ReadoutConfig:
-    """`config` with a task. Naming classes or weighting them means classification."""
-    named = classes is not None or config.class_weights is not None
-    return config.replace(
-        task=config.task or ("classification" if named else guess_task(y, sample))
-    )
+def stated_task(config: ReadoutConfig, classes: Any) -> Task | None:
+    """The user's. Naming classes or weighting them means classification."""
+    is_named = classes is not None or config.class_weights is not None
+    return config.task or ("classification" if is_named else None)
 
 
-def guess_task(y: Rows, sample: Sample | None = None) -> Task:
+def guess_task(y: Rows, sample: Evidence | None = None) -> Task:
     """Text and booleans are classes. Whole numbers are too, if they behave like labels.
 
-    `sample` is some standardised rows and their targets. It settles the doubtful cases: the rows
-    of a quantity drift smoothly with it, while neighbouring labels have nothing in common.
+    The `sample` settles the doubtful cases: the rows of a quantity drift smoothly with it, while
+    neighbouring labels have nothing in common.
     """
     if y.width > 1:
         return "regression"
@@ -51,7 +47,7 @@ def guess_task(y: Rows, sample: Sample | None = None) -> Task:
     return "classification" if names else "regression"
 
 
-def _tally(chunk: Chunk) -> Tally:
+def _tally(chunk: Chunk) -> Counts:
     labels = label_array(chunk.values, chunk.first_row)
     if labels.dtype.kind not in "iu" and (labels.dtype.kind != "f" or (labels % 1).any()):
         return None
@@ -59,7 +55,7 @@ def _tally(chunk: Chunk) -> Tally:
     return (values, counts) if len(values) <= MAX_TALLY else None
 
 
-def _merge_tallies(a: Tally, b: Tally) -> Tally:
+def _merge_tallies(a: Counts, b: Counts) -> Counts:
     if a is None or b is None:
         return None
     values, index = np.unique(np.concatenate([a[0], b[0]]), return_inverse=True)

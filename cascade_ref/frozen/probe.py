@@ -1,6 +1,5 @@
 """Looking inside the frozen stages: how large each field is, and how much the input moves it."""
 
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +10,6 @@ from ..data.rows import Rows
 from ..spec.arrays import Array
 from .stages import FrozenStages
 
-PROBE_ROWS = 256
 DEAD = 1e-5  # below this share of its size, a field's variation is lost in float32 rounding
 GAINS = {
     "transit": ("exciter.input_scaling", "exciter.weight_scaling"),
@@ -34,20 +32,13 @@ class StageProbe:
         return cls(field, level, float(np.sqrt(spread / size)) if size else 0.0)
 
 
-class Probe(Mapping[str, StageProbe]):
+class Probe(dict[str, StageProbe]):
     """Each step's StageProbe by name, in order. Printing it gives a table."""
 
-    def __init__(self, stages: dict[str, StageProbe]) -> None:
-        self._stages = stages
+    ROWS = 256  # the most that one is made from
 
-    def __getitem__(self, name: str) -> StageProbe:
-        return self._stages[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._stages)
-
-    def __len__(self) -> int:
-        return len(self._stages)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.update(state["_stages"])  # as releases 0.1 and 0.2 pickled it
 
     def __repr__(self) -> str:
         lines = [f"{name:<12}{s.level:>10.3g}{s.variation:>12.3g}" for name, s in self.items()]
@@ -55,6 +46,11 @@ class Probe(Mapping[str, StageProbe]):
 
     def to_dict(self) -> dict[str, Any]:
         return {name: {"level": s.level, "variation": s.variation} for name, s in self.items()}
+
+    @property
+    def is_dead(self) -> bool:
+        """Whether the features vary too little for anything to be learnt from them."""
+        return self["features"].variation < DEAD
 
     def advice(self) -> str:
         """Which gain to raise, given that the features are dead."""
@@ -70,7 +66,7 @@ def probe(stages: FrozenStages, fields: Rows) -> Probe:
     """Of the first rows."""
     if fields.count == 0:
         raise ValueError("X has no samples")
-    x = fields.read(slice(0, min(fields.count, fields.chunk_rows, PROBE_ROWS)))
+    x = fields.read(slice(0, min(fields.count, fields.chunk_rows, Probe.ROWS)))
     found = {}
     for name, field in [("input", x), *stages.trace(fields.backend, x)]:
         host = np.array(fields.backend.memory.to_host(field))

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from typing import Any
+from functools import cached_property, lru_cache, partial
+from typing import Annotated
 
 import numpy as np
 
-from .. import checks
 from ..backends import Backend, Kernels
 from ..backends.tuned.reservoir import GROUP_PASSES
+from ..base import checks
+from ..base.records import PickledAsRecord, Positive
 from ..config import CascadeConfig
 from ..spec import exciter, reservoir
 from ..spec.arrays import Array, array_namespace, to_float32
@@ -23,19 +24,18 @@ TANH_WORK = 14  # multiply-adds that one tanh costs
 class Calibration:
     """Its stop rule is sensitive to rounding, so it runs on the host and is stored with a model."""
 
-    scale: float
-    realized_radius: float
+    scale: Positive
+    realized_radius: Annotated[float, partial(checks.number, low=0)]
+
+
+@dataclass(eq=False)
+class FrozenStages(PickledAsRecord):
+    config: CascadeConfig
+    calibration: Calibration | None = None  # a stored one may be assigned before the first use
 
     def __post_init__(self) -> None:
-        checks.number("the calibrated scale", self.scale, 0, above=True)
-        checks.number("the realized radius", self.realized_radius, 0)
-
-
-class FrozenStages:
-    def __init__(self, config: CascadeConfig, calibration: Calibration | None = None) -> None:
-        self.config = config
+        config = self.config
         self.steps = ORDERS[config.stages]
-        self.calibration = calibration  # a stored one may be assigned before the first use
         self._maps: dict[Backend, list[FieldMap]] = {}
         if "orbit" in self.steps:
             # A draw passes through 8-byte words and floats on its way to float32.
@@ -107,9 +107,6 @@ class FrozenStages:
         c = self.config
         return c.N * (2 * c.dim + 2 * c.reservoir.history_depth + GROUP_PASSES)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return FrozenStages, (self.config, self.calibration)
-
     def _built(self, backend: Backend) -> list[FieldMap]:
         maps = self._maps.get(backend)
         if maps is None:
@@ -121,8 +118,8 @@ class FrozenStages:
             return backend.kernels.transit(self.exciter(backend, backend.memory.asarray))
         if name == "orbit":
             return backend.kernels.orbit(self.reservoir(backend, backend.memory.asarray))
-        c = self.config
-        gain = to_float32(c.interstage_scale if name == "interstage" else c.readout_scale)
+        gains = {"interstage": self.config.interstage_scale, "features": self.config.readout_scale}
+        gain = to_float32(gains[name])
         return (lambda fields: fields) if gain == 1 else (lambda fields: fields * gain)
 
 
@@ -155,4 +152,6 @@ def _recurrent_weights(kernels: Kernels, dim: int, depth: int, seed: int) -> np.
 def _calibrate(kernels: Kernels, dim: int, depth: int, seed: int, radius: float) -> Calibration:
     recurrent = _recurrent_weights(kernels, dim, depth, seed)
     probe = reservoir.probe_field(dim, seed, kernels.words)
-    return Calibration(*calibrate(recurrent, probe, radius, kernels.power_iteration))
+    scale, realized = calibrate(recurrent, probe, radius, kernels.power_iteration)
+    scale = checks.number("the calibrated scale", scale, 0, above=True)
+    return Calibration(scale, checks.number("the realized radius", realized, 0))

@@ -4,16 +4,17 @@ import json
 import os
 import struct
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..backends import Backend
-from ..data.targets import Values
+from ..base.files import PathLike, replacing
+from ..data.target_coding import Values
 from ..readout import Readout
 from ..spec.layers import Pool
-from ..storage.files import PathLike, replacing
 from .sidecar import Dialect, describe, interpret
 
 MAGIC, VERSION = b"HCNW", 1
@@ -82,8 +83,8 @@ def _header_fields(readout: Readout) -> dict[str, int]:
 def _in_target_units(readout: Readout) -> np.ndarray:
     """The weights, with any scaling of the targets folded into the head: the file has no other."""
     weights = readout.weights.astype(np.float64)
-    assert readout.trained is not None
-    coding = readout.trained.coding
+    assert readout.model_ is not None
+    coding = readout.model_.coding
     if isinstance(coding, Values) and coding.scale is not None:
         *_, (channels, dim) = readout.architecture.extents()
         bias = weights[-coding.outputs :]
@@ -116,8 +117,9 @@ def _initialise(readout: Readout, path: Path) -> Readout:
         readout.initialise(np.frombuffer(content, "<f4", offset=HEADER.size))
     except ValueError as error:
         raise HcnwError(f"{path}: {error}") from error
-    if readout.trained and isinstance(coding := readout.trained.coding, Values):
-        readout.trained.coding = Values(coding.outputs, coding.flat)  # the file's are unscaled
+    if readout.model_ and isinstance(coding := readout.model_.coding, Values):
+        unscaled = Values(coding.outputs, coding.flat)  # as the file's outputs are
+        readout.model_ = replace(readout.model_, coding=unscaled)
     return readout
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, Literal, TypeAlias, get_args
 
-from .. import checks
-from ..config import MAX_LAYERS, ReadoutConfig
+from ..base import checks
+from ..config.sections import MAX_LAYERS, ReadoutConfig
 from ..readout import Readout
 from ..spec.layers import Conv, Layer, Pool
 

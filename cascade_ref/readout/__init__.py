@@ -1,5 +1,4 @@
-"""The trained stage: a hypercube CNN, or a ridge fit in the same form."""
+"""The trained stage: a hypercube CNN and ridge, as two methods behind one door."""
 
-from .readout import Readout, Trained
-
-__all__ = ["Readout", "Trained"]
+from .readout import METHODS, Readout
+from .trained import Trained

@@ -1,66 +1,47 @@
-"""The trained stage, usable on its own: a hypercube CNN, or a ridge fit in the same form."""
+"""The trained stage, usable on its own. It reads its input, and leaves the rest to a method."""
 
-import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
-from .. import checks
-from ..backends import Backend, BackendChoice, falls_back
-from ..backends.blas import serial_blas
+from ..backends import Backend, BackendChoice, falls_back, on_backend
+from ..base import Arrays, Header, NotFittedError, checks
+from ..base.records import Archive, from_json, to_json
 from ..config import ReadoutConfig
 from ..data.arrays import numeric_array
-from ..data.intake import as_fields, as_rows, as_targets, plain_fields
-from ..data.replicates import with_replicates
+from ..data.columns.frames import Frame
+from ..data.dataset import Dataset, read_dataset
+from ..data.intake import as_fields, as_table, number_rows, plain_fields
 from ..data.rows import Decode, Rows
-from ..data.sampling import row_groups, row_notes, row_weights
-from ..data.targets import Labels, TargetCoding, Values, choose_coding
-from ..data.task import with_task
-from ..errors import NotFittedError
+from ..data.target_coding import Labels, TargetCoding, Values, choose_coding
+from ..data.task import stated_task
+from ..interface import Estimator
 from ..spec.arrays import Array, array_namespace
 from ..spec.head import log_softmax
-from ..spec.layers import HEAD, Architecture, Conv
+from ..spec.layers import Architecture
 from . import scoring
-from .cnn import training
-from .cnn.network import Network
-from .cnn.training import Callback, Epoch, Examples
-from .ridge import solution, statistics, trend
-from .ridge.statistics import Statistics
+from .cnn import Cnn
+from .method import Method, TrainingJob
+from .network import Network
+from .ridge import Ridge
+from .trained import Trained
+from .training import Callback, Epoch
 
 MIN_DIM, MAX_DIM = 3, 24
-MOST_REPEATS = 8  # of the average sample in an epoch; lighter ones are then thinned out
+METHODS: dict[str, type[Method]] = {"cnn": Cnn, "ridge": Ridge}
 
 
-@dataclass
-class Trained:
-    """All that training produces. It is replaced whole, so a fit that fails changes nothing."""
-
-    config: ReadoutConfig  # with its task and outputs filled in
-    coding: TargetCoding
-    network: Network
-    history: list[Epoch] = field(default_factory=list)
-    statistics: Statistics | None = None
-    ridge_penalty: float | None = None
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A pickle holds no training rows."""
-        return vars(self) | {"statistics": None}
-
-    def __deepcopy__(self, memo: Any) -> "Trained":
-        return replace(self, network=copy.deepcopy(self.network), history=list(self.history))
-
-
-class Readout:
+class Readout(Estimator[Trained]):
     """Maps rows of up to input_channels · 2^dim values to classes or values.
 
     Shorter rows are padded with zeros. With `encode_targets`, labels may be any numbers and
-    regression targets are standardised; without it they reach the network as they are.
-    `trend_columns` is for a table's direct vertices: see `trend.continued`.
+    regression targets are standardised; without it they reach the network as they are. `method`
+    is for a Cascade, which suits the config's method to its features.
     """
 
-    trend_columns = 0  # release 0.1.0's pickles have none
+    FORMAT = "cascade-ref readout"
 
     def __init__(
         self,
@@ -69,25 +50,27 @@ class Readout:
         dim: int,
         input_channels: int = 1,
         encode_targets: bool = False,
-        trend_columns: int = 0,
+        method: Method | None = None,
         backend: str | Backend = "auto",
         threads: int | None = None,
     ) -> None:
+        vars(self).update(config=config, method=method, backend=backend, threads=threads)
         if not isinstance(config, ReadoutConfig | None):
             checks.refuse("config", "a ReadoutConfig", config)
         self._config = config or ReadoutConfig()
+        self._method = method or METHODS[self._config.method]()
+        if not isinstance(self._method, METHODS[self._config.method]):
+            checks.refuse("method", "None; config.method chooses it", method)
         self.dim = checks.integer("dim", dim, MIN_DIM, MAX_DIM)
         self.input_channels = checks.integer("input_channels", input_channels, 1, 65536)
-        self.encode_targets = encode_targets
-        self.trend_columns = trend_columns
+        self.encode_targets = checks.flag("encode_targets", encode_targets)
         self._config.check_fits(self.dim)
         self._choice = BackendChoice(backend, threads)
-        self.trained: Trained | None = None
 
     @property
     def config(self) -> ReadoutConfig:
         """After training, with the task and the number of outputs filled in."""
-        return self.trained.config if self.trained else self._config
+        return self.model_.config if self.model_ else self._config
 
     @property
     def backend(self) -> Backend:
@@ -95,7 +78,7 @@ class Readout:
 
     @property
     def architecture(self) -> Architecture:
-        return self.architecture_for(self.config)
+        return self.model_.network.architecture if self.model_ else self._architecture(self._config)
 
     @property
     def classes(self) -> np.ndarray | None:
@@ -129,17 +112,13 @@ class Readout:
             network = Network.initial(self.backend, architecture, config.seed)
         else:
             network = Network.from_weights(architecture, numeric_array("weights", weights))
-        if self.trained:
-            coding = self.trained.coding
-        elif config.task == "classification":
+        coding: TargetCoding = Values(architecture.outputs, flat=False)
+        if config.task == "classification":
             coding = Labels(np.arange(architecture.outputs))
-        else:
-            coding = Values(architecture.outputs, flat=False)
-        self.trained = Trained(config, coding, network)
+        self.model_ = Trained(config, self.model_.coding if self.model_ else coding, network)
         return self
 
-    @falls_back
-    @serial_blas()
+    @on_backend
     def fit(
         self,
         X: Any,
@@ -154,24 +133,18 @@ class Readout:
         """Train afresh, or if `resume` from the present weights and optimiser state.
 
         After each epoch of a CNN, `validation` (X, y) is scored in place of the training set or
-        the holdout, and `callback` gets the Epoch. Ridge leaves out each of the `groups` whole.
+        the holdout, and `callback` gets the Epoch. Validation never splits one of the `groups`.
         """
-        old = self.trained if resume else None
-        rows, y, config, coding = self._prepare(old, X, y, None)
-        weights = row_weights(sample_weight, rows)
-        if config.method == "ridge":
-            self.trained = self._fit_ridge(old, rows, config, coding, y, weights, groups)
-            return self
-        backend, network, scored = self.backend, self._start(old, config), None
+        options = self._method.used(validation=validation, callback=callback)
+        before = self.model_ if resume else None
+        data = self._read(X, y, sample_weight, groups, None, before)
+        coding = before.coding if before else self._coding(data)
         if validation is not None:
-            scored = self._examples(validation[0], validation[1], coding)
-        examples = _repeated(self._examples(rows, y, coding), weights)
-        history = training.train(backend, config, network, examples, scored, callback)
-        self.trained = Trained(config, coding, network, history)
+            options["validation"] = self._read(*validation, None, None, None, before, data.y.task)
+        self.learn(data, coding, before, **options)
         return self
 
-    @falls_back
-    @serial_blas()
+    @on_backend
     def partial_fit(
         self,
         X: Any,
@@ -186,21 +159,27 @@ class Readout:
 
         If the first call does not show every class, it must name them in `classes`.
         """
-        old = self.trained
-        rows, y, config, coding = self._prepare(old, X, y, classes)
-        weights = row_weights(sample_weight, rows)
-        if config.method == "ridge":
-            self.trained = self._fit_ridge(old, rows, config, coding, y, weights, groups)
-            return self
-        rate = config.lr_max if learning_rate is None else learning_rate
-        rate = checks.number("learning_rate", rate, 0, above=True)
-        network, examples = (
-            self._start(old, config),
-            _repeated(self._examples(rows, y, coding), weights),
-        )
-        training.train_once(self.backend, config, network, examples, rate)
-        self.trained = Trained(config, coding, network)
+        options, before = self._method.used(learning_rate=learning_rate), self.model_
+        data = self._read(X, y, sample_weight, groups, classes, before)
+        self.learn(data, before.coding if before else self._coding(data), before, True, **options)
         return self
+
+    def learn(
+        self,
+        data: Dataset[Rows],
+        coding: TargetCoding,
+        before: Trained | None = None,
+        is_partial: bool = False,
+        **options: Any,
+    ) -> None:
+        """`fit` or `partial_fit`, for a Cascade, whose features and targets are read already."""
+        config = before.config if before else self._config
+        config = config.replace(task=data.y.task, num_outputs=coding.outputs)
+        named = data.classes
+        if named is not None and isinstance(coding, Labels) and coding.positions(named).min() < 0:
+            checks.refuse("classes", f"among those of the first fit, {coding.classes}", named)
+        job = TrainingJob(data, config, coding, self._architecture(config), before)
+        self.model_ = (self._method.partial_fit if is_partial else self._method.fit)(job, **options)
 
     @falls_back
     def outputs(self, X: Any) -> Array:
@@ -224,134 +203,103 @@ class Readout:
     @falls_back
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy, or R² averaged over the outputs."""
-        coding, rows = self._fitted().coding, self._rows(X)
-        y, notes = (
-            as_targets(y, rows),
-            row_notes(rows.count, row_weights(sample_weight, rows), None),
-        )
-        return scoring.score(coding, self._outputs(rows), y, notes)
+        return self.score_features(self._read(X, y, sample_weight, None, None, self._fitted()))
 
-    def architecture_for(self, config: ReadoutConfig) -> Architecture:
-        """A ridge fit is a head behind an identity kernel, which makes it an ordinary CNN."""
+    def score_features(self, data: Dataset[Rows]) -> float:
+        """`score`, for samples that are read already."""
+        return scoring.score(self._fitted().coding, data.with_rows(self._outputs(data.X)))
+
+    def to_archive(self, resumable: bool = False) -> Archive:
+        """`resumable` adds what `partial_fit` needs: the optimiser's state, or training rows."""
+        header = self._envelope() | {"config": self._config, "method": self._method}
+        header |= {name: vars(self)[name] for name in ("dim", "input_channels", "encode_targets")}
+        header["readout"], arrays = self.model_.pack(resumable) if self.model_ else (None, {})
+        return to_json(header), arrays
+
+    def restore(self, header: Header | None, arrays: Arrays) -> Self:
+        """Take the training that `Trained.pack` gave, if there was any."""
+        if header is not None:
+            config = self._config.replace(task=header["task"], num_outputs=header["num_outputs"])
+            self.model_ = Trained.unpack(config, self._architecture(config), header, arrays)
+        return self
+
+    @classmethod
+    def _unpack(cls, header: Header, arrays: Arrays, backend: Any, threads: int | None) -> Self:
+        given = {name: header[name] for name in ("dim", "input_channels", "encode_targets")}
+        given["method"] = from_json(Cnn | Ridge, header["method"], "method")
+        config = ReadoutConfig.from_dict(header["config"])
+        readout = cls(config, **given, backend=backend, threads=threads)
+        return readout.restore(header["readout"], arrays)
+
+    def _pickled(self) -> Archive:
+        """A pickle holds no training rows."""
+        return self.to_archive(resumable=not self._method.closed_form)
+
+    @classmethod
+    def _upgraded(cls, state: Any) -> tuple[Any, ...]:
+        given = {name: state[name] for name in ("dim", "input_channels", "encode_targets")}
+        config, choice = state["_config"], state["_choice"]
+        if state["encode_targets"]:
+            given["method"] = METHODS[config.method].for_table(state.get("trend_columns", 0))
+        readout = cls(config, **given, backend=choice.name, threads=choice.threads)
+        readout.model_ = state["trained"]
+        return readout.__getstate__()
+
+    def _architecture(self, config: ReadoutConfig) -> Architecture:
         if config.task is None or config.num_outputs is None:
             raise NotFittedError("set readout.task and readout.num_outputs, or call fit, first")
-        layers = config.layers if config.method == "cnn" else (Conv(self.input_channels, "none"),)
+        layers = self._method.layers(config, self.input_channels)
         return Architecture(self.dim, self.input_channels, layers, config.num_outputs)
 
-    def _fitted(self) -> Trained:
-        if self.trained is None:
-            raise NotFittedError("this model is not trained: call fit first")
-        return self.trained
+    def _read(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        groups: Any,
+        classes: Any,
+        before: Trained | None,
+        task: Any = None,
+    ) -> Dataset[Rows]:
+        task = task or stated_task(before.config if before else self._config, classes)
+        frame, labels = self._frame(X), self.classes if before else None
+        data = read_dataset(
+            frame, y, sample_weight, groups, task=task, classes=classes, labels=labels
+        )
+        return data.with_task().with_rows(self._fields(frame))
 
-    def _rows(self, X: Any) -> Rows:
-        """The user's samples as full-length fields. Rows that a Cascade made are fields already."""
-        if isinstance(X, Rows):
-            return X
+    def _coding(self, data: Dataset[Rows]) -> TargetCoding:
+        return choose_coding(data.y, data.classes, self._config.num_outputs, self.encode_targets)
+
+    def _frame(self, X: Any) -> Frame:
         memory, size = self.backend.memory, self.input_channels << self.dim
         if getattr(X, "ndim", 2) == 3 and X.shape[1:] == (self.input_channels, 1 << self.dim):
             xp, X = (memory.xp, memory.asarray(X)) if memory.on_accelerator(X) else (np, X)
             X = xp.reshape(X, (X.shape[0], size))
-        rows = as_fields(as_rows(X, self.backend))
+        return as_table(X, self.backend)
+
+    def _fields(self, frame: Frame) -> Rows:
+        """The user's samples as full-length fields."""
+        rows, size = as_fields(number_rows(frame, self.backend)), self.input_channels << self.dim
         if rows.width > size:
             raise ValueError(f"X has {rows.width} values a sample, but the readout takes {size}")
         return rows if rows.width == size else rows.map(partial(_padded, size), size)
 
-    def _prepare(
-        self, old: Trained | None, X: Any, y: Any, classes: Any
-    ) -> tuple[Rows, Rows, ReadoutConfig, TargetCoding]:
-        rows = self._rows(X)
-        y = as_targets(y, rows)
-        require_trainable(self._config, rows, y, rows.width)
-        if old:
-            return rows, y, old.config, old.coding
-        config = with_task(self._config, y, classes)
-        return rows, y, *choose_coding(config, y, classes, self.encode_targets)
-
-    def _examples(self, X: Any, y: Any, coding: TargetCoding) -> Examples:
-        rows = self._rows(X)
-        y = as_targets(y, rows)
-        require_trainable(self._config, rows, y, rows.width)
-        return Examples.gather(rows, coding.encode(y.source))
-
-    def _start(self, old: Trained | None, config: ReadoutConfig) -> Network:
-        if old:
-            return old.network.copy_for_training(self.backend.memory, config)
-        network = Network.initial(self.backend, self.architecture_for(config), config.seed)
-        return network.copy_for_training(self.backend.memory, config)
-
-    def _fit_ridge(
-        self,
-        old: Trained | None,
-        rows: Rows,
-        config: ReadoutConfig,
-        coding: TargetCoding,
-        y: Rows,
-        weights: np.ndarray | None,
-        groups: Any,
-    ) -> Trained:
-        if old and old.statistics is None:
-            raise ValueError(
-                "this ridge model was saved or pickled without its training rows, so it cannot go "
-                "on training: fit it again, and use save(path, resumable=True)"
-            )
-        before = old.statistics if old else None
-        notes = row_notes(rows.count, weights, row_groups(groups, rows))
-        rough = self.encode_targets and rows.width >= solution.ROUGH_WIDTH
-        judged = gathered = statistics.gather(rows, y, notes, coding, before, rough)
-        if not self.encode_targets:  # a table's copies have been sought among its columns
-            assert config.task is not None
-            kept = with_replicates(gathered.kept, gathered.kept.x, config.task)
-            judged = replace(gathered, kept=kept)
-        solved = solution.solve(self.backend, config, judged, rough)
-        if self.trend_columns:
-            solved = trend.continued(self.backend, solved, judged.kept, self.trend_columns)
-        network = solved.network(self.architecture_for(config))
-        return Trained(config, coding, network, [], gathered, solved.penalty)
-
     def _collected(self, X: Any, decode: Decode | None = None, on_host: bool = False) -> Array:
-        network, backend = self._fitted().network, self.backend
-        fields = plain_fields(X, backend, self.input_channels << self.dim, network.working_width)
-        if fields is None or self._is_precise:
-            rows = self._outputs(self._rows(X))
+        """Rows that a Cascade made are fields already."""
+        trained, backend = self._fitted(), self.backend
+        size, widest = self.input_channels << self.dim, trained.network.working_width
+        if (fields := plain_fields(X, backend, size, widest)) is None:
+            rows = self._outputs(X if isinstance(X, Rows) else self._fields(self._frame(X)))
             return (replace(rows, on_device=False) if on_host else rows).collect(decode)
-        outputs = network.outputs(backend, fields)
+        outputs = self._method.outputs(trained)(backend, fields)
         results = decode(outputs) if decode else outputs
         return results[0, ...] if X.ndim == 1 else results
 
-    @property
-    def _is_precise(self) -> bool:
-        return self.encode_targets and self._fitted().ridge_penalty is not None
-
     def _outputs(self, rows: Rows) -> Rows:
         trained = self._fitted()
-        network, outputs = trained.network, trained.coding.outputs
-        rows = replace(rows, widest=max(rows.widest, network.working_width))
-        if self._is_precise:
-            return rows.map(partial(_precise_head, network), outputs)
-        return rows.map(network.outputs, outputs)
-
-
-def require_trainable(config: ReadoutConfig, rows: Rows, y: Rows, width: int) -> None:
-    """Refuse a fit to `width` features that cannot be done, before any row is read."""
-    if config.method == "ridge":
-        statistics.require_room(rows.count, width, config.num_outputs or y.width)
-    elif rows.distributed or y.distributed:
-        raise ValueError(
-            "a CNN trains on samples that are all in memory, so it takes no Dask arrays: use "
-            "readout.method='ridge', call partial_fit on each computed block, or compute them whole"
-        )
-    else:
-        what = f"keeping {rows.count:,} samples for CNN training"
-        checks.require_memory(4 * rows.count * width, what)
-
-
-def _repeated(examples: Examples, weights: np.ndarray | None) -> Examples:
-    """A CNN sees each sample as often as its weight asks."""
-    if weights is None:
-        return examples
-    once = max(weights[weights > 0].min(), weights.mean() / MOST_REPEATS)
-    counts = np.diff(np.round(np.cumsum(weights / once)), prepend=0).astype(np.intp)
-    return examples.subset(np.repeat(np.arange(len(weights)), counts))
+        rows = replace(rows, widest=max(rows.widest, trained.network.working_width))
+        return rows.map(self._method.outputs(trained), trained.coding.outputs)
 
 
 def _padded(size: int, backend: Backend, fields: Array) -> Array:
@@ -362,18 +310,3 @@ def _padded(size: int, backend: Backend, fields: Array) -> Array:
 
 def _probabilities(logits: Array) -> Array:
     return array_namespace(logits).exp(log_softmax(logits))
-
-
-def _precise_head(network: Network, backend: Backend, features: Array) -> Array:
-    """A ridge head, summed in float64.
-
-    A table's features are small changes on large constants. In float32, the order of the sum
-    would show in the result, and a row's prediction would depend on the rows around it.
-    """
-    xp, p = backend.xp, network.placed(backend.memory)
-    weights, bias = (xp.astype(p[HEAD, name], xp.float64) for name in ("weights", "bias"))
-
-    def head(x: Array) -> Array:
-        return xp.astype(xp.astype(x, xp.float64) @ weights.T + bias, xp.float32)
-
-    return backend.map_rows(head, features, backend.scheduler.network_rows(*features.shape))

@@ -6,36 +6,39 @@ from typing import TypeAlias
 
 import numpy as np
 
+from ..backends import Backend
 from ..data.column_summary import ColumnSummary
-from ..data.rows import Chunk, Rows
-from ..data.targets import Labels, TargetCoding, Values
+from ..data.dataset import Dataset
+from ..data.rows import Rows
+from ..data.sampling import Sample
+from ..data.target_coding import Labels, TargetCoding, Values
 
 # Squared errors, and the targets' summary: none, if the chunk's rows all weigh nothing.
 Errors: TypeAlias = tuple[np.ndarray, ColumnSummary | None]
 
 
-def score(coding: TargetCoding, outputs: Rows, y: Rows, notes: Rows) -> float:
+def score(coding: TargetCoding, outputs: Dataset[Rows]) -> float:
     """Accuracy, or the mean over the outputs of R². An output that never varies counts 0."""
     if isinstance(coding, Labels):
-        right, total = outputs.fold(partial(_right, coding), operator.add, y, notes)
+        right, total = outputs.fold(partial(_right, coding), operator.add)
         return float(right / total)
-    error, summary = outputs.fold(partial(_errors, coding), _add_errors, y, notes)
+    error, summary = outputs.fold(partial(_errors, coding), _add_errors)
     assert summary is not None
     varies = summary.squares >= 1e-12
     return float((1 - error[varies] / summary.squares[varies]).sum() / coding.outputs)
 
 
-def _right(coding: Labels, chunk: Chunk) -> np.ndarray:
-    (y, notes), outputs = chunk.beside, chunk.backend.memory.to_host(chunk.values)
-    right = outputs.argmax(axis=1) == coding.positions(y, chunk.first_row)
-    return np.array([notes[right, 0].sum(), notes[:, 0].sum()])
+def _right(coding: Labels, backend: Backend, chunk: Sample) -> np.ndarray:
+    outputs = backend.memory.to_host(chunk.x)
+    right = outputs.argmax(axis=1) == coding.positions(chunk.y, chunk.numbers[0])
+    return np.array([chunk.weights[right].sum(), chunk.weights.sum()])
 
 
-def _errors(coding: Values, chunk: Chunk) -> Errors:
-    targets, weights = coding.encode(chunk.beside[0], chunk.first_row), chunk.beside[1][:, 0]
-    misses = targets - chunk.backend.memory.to_host(chunk.values)
+def _errors(coding: Values, backend: Backend, chunk: Sample) -> Errors:
+    targets, weights = coding.encode(chunk.y, chunk.numbers[0]), chunk.weights
+    misses = targets - backend.memory.to_host(chunk.x)
     summary = ColumnSummary.of("y", targets, weights) if weights.any() else None
-    return np.ascontiguousarray(weights) @ np.square(misses, dtype=np.float64), summary
+    return weights @ np.square(misses, dtype=np.float64), summary
 
 
 def _add_errors(a: Errors, b: Errors) -> Errors:

@@ -1,15 +1,11 @@
 """A reservoir that is wired to its inputs, and runs through time on a backend."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from .. import checks
 from ..backends import Backend
-from ..config import CascadeConfig
-from ..frozen.stages import Calibration, FrozenStages
+from ..frozen.stages import FrozenStages
 from ..spec.arrays import Array
 
 
@@ -57,13 +53,7 @@ def groups(lengths: Sequence[int], most: int) -> Iterator[slice]:
         yield slice(first, len(lengths))
 
 
-def pack_stages(stages: FrozenStages) -> dict[str, Any]:
-    """For a header. The stages have run, so they are calibrated."""
-    assert stages.calibration is not None
-    return {"config": stages.config.to_dict(), "calibration": asdict(stages.calibration)}
-
-
-def unpack_stages(header: Mapping[str, Any]) -> FrozenStages:
-    config = CascadeConfig.from_dict(header["config"])
-    checks.choice("its stages", config.stages, ["orbit"])
-    return FrozenStages(config, Calibration(**header["calibration"]))
+def check_stages(stages: FrozenStages, N: int) -> None:
+    """Of a stored model, whose arrays have N values for the vertices."""
+    if stages.config.stages != "orbit" or stages.calibration is None or stages.config.N != N:
+        raise ValueError("its config is not that of a calibrated reservoir of its arrays' size")

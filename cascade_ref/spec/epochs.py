@@ -14,11 +14,11 @@ from .arrays import to_float32
 from .random import shuffle
 from .twister import MT32, MT64, Engine, stream
 
-Stream: TypeAlias = Callable[[Engine, int], Iterator[int]]  # `stream`, or its equal
+WordStream: TypeAlias = Callable[[Engine, int], Iterator[int]]  # `stream`, or its equal
 
 
 def holdout(
-    count: int, fraction: float, seed: int, restore_best_epoch: bool, words: Stream = stream
+    count: int, fraction: float, seed: int, restore_best_epoch: bool, words: WordStream = stream
 ) -> tuple[list[int], list[int]]:
     """The samples that are (trained on, scored on). The held count is worked out in float32."""
     if not (restore_best_epoch and fraction > 0 and count >= 2):
@@ -28,7 +28,7 @@ def holdout(
     return order[:-held], order[-held:]
 
 
-def epoch_order(e: int, count: int, words: Stream = stream) -> list[int]:
+def epoch_order(e: int, count: int, words: WordStream = stream) -> list[int]:
     """Place i of epoch e holds sample order[i] of the training set."""
     return shuffle(words(MT32, e + 1), MT32.bits, count)
 

@@ -39,6 +39,8 @@ def features(stages: Stages, x: Array) -> Array:
                 x = x * to_float32(stages.interstage_scale)
             case "orbit" if stages.reservoir:
                 x = orbit(stages.reservoir, x)
-            case _:  # "features"
+            case "features":
                 x = x * to_float32(stages.readout_scale)
+            case _:
+                raise ValueError(f"the step {name!r} is unknown, or has no weights")
     return x

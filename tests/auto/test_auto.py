@@ -13,7 +13,8 @@ from cascade_ref import Cascade, CascadeConfig, ExtrapolationWarning
 @pytest.mark.parametrize("target", [1, 2])
 def test_the_chosen_config_reproduces_the_model(curved, method, target):
     X, y = curved[0], curved[target]
-    model = Cascade(settings={"readout": {"method": method, "epochs": 3}}).fit(X, y)
+    own = {"epochs": 3} if method == "cnn" else {}
+    model = Cascade(settings={"readout": {"method": method, **own}}).fit(X, y)
     again = Cascade(CascadeConfig.from_json(model.config.to_json())).fit(X, y)
     np.testing.assert_array_equal(again.readout.weights, model.readout.weights)
     np.testing.assert_array_equal(again.predict(X), model.predict(X))
@@ -29,7 +30,7 @@ def test_fixed_settings_are_kept(curved):
     model = Cascade(settings=settings).fit(*curved[:2])
     c = model.config
     assert (c.dim, c.T, c.exciter.input_scaling, c.stages) == (7, 9, 0.7, "cascade")
-    assert model.readout.trained.ridge_penalty == 2
+    assert model.readout.model_.ridge_penalty == 2
 
 
 def test_a_bad_setting_is_refused_before_any_data():

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 # fmt: off
 MISTAKES = {
     "the best epoch's copy lacks the running statistics": (
-        "training-best-normed-*", "readout/cnn/training.py",
+        "training-best-normed-*", "readout/training.py",
         "network.parameters = best_parameters",
         "network.parameters |= {k: p for k, p in best_parameters.items() if k[1] not in "
         "('mean', 'variance')}"),
@@ -31,7 +31,7 @@ MISTAKES = {
     "the best epoch by absolute error": (
         "training-best-values-absolute", "spec/head.py", "xp.square(", "xp.abs("),
     "the last of equal logits": (
-        "training-equal-logits", "readout/cnn/training.py", "xp.argmax(outputs, axis=1)",
+        "training-equal-logits", "readout/training.py", "xp.argmax(outputs, axis=1)",
         "outputs.shape[1] - 1 - xp.argmax(outputs[:, ::-1], axis=1)"),
     "the holdout rounded half to even": (
         "training-holdout-half-up", "spec/epochs.py",
@@ -51,7 +51,7 @@ MISTAKES = {
         "packing-side-5", "spec/packing.py", "resize(images, math.isqrt(N), pad)",
         "resize(images, round(math.sqrt(N)), pad)[:, :-1, :]"),
     "label -1 accepted": (
-        "step-rejects-negative-label", "data/targets.py",
+        "step-rejects-negative-label", "data/target_coding.py",
         "index = self.positions(y, first_row)", "index = self.positions(abs(y), first_row)"),
     "a synchronous walk": (
         "transit-subcube-3", "spec/exciter.py",

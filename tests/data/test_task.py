@@ -3,12 +3,12 @@ import pytest
 from sklearn.datasets import load_diabetes
 
 from cascade_ref import Cascade
-from cascade_ref.data.intake import targets_alone
+from cascade_ref.data.intake import array_rows
 from cascade_ref.data.task import guess_task
 
 
 def guessed(X, y):
-    return guess_task(targets_alone(y), ((X - X.mean(axis=0)) / X.std(axis=0), y))
+    return guess_task(array_rows(y), ((X - X.mean(axis=0)) / X.std(axis=0), y))
 
 
 AMOUNTS = {
@@ -30,7 +30,7 @@ def test_whole_amounts_are_values(kind, rows, rng):
 
 def test_diabetes_is_values():
     X, y = load_diabetes(return_X_y=True)
-    assert guessed(X, y.astype(int)) == guess_task(targets_alone(y)) == "regression"
+    assert guessed(X, y.astype(int)) == guess_task(array_rows(y)) == "regression"
 
 
 @pytest.mark.parametrize(
@@ -51,7 +51,7 @@ def test_whole_names_are_classes(names, shares, rng):
 
 
 def test_numbered_classes_need_no_rows_to_be_told():
-    assert guess_task(targets_alone(np.arange(400) % 40)) == "classification"
+    assert guess_task(array_rows(np.arange(400) % 40)) == "classification"
 
 
 @pytest.mark.parametrize("names", [["b", "a"], [True, False], [-1, 2**40], [1.0, 2.0]])

@@ -34,7 +34,8 @@ def test_any_stack_moves_to_the_cpp_and_back(oracle, rng, tmp_path):
 def test_an_automatic_model_exports_in_the_targets_units(oracle, rng, tmp_path, method):
     x = rng.normal(size=(60, 3))
     y = np.stack([500 + 40 * x[:, 0], -x[:, 1]], axis=1)
-    settings = {"dim": 5, "readout": {"method": method, "epochs": 2}}
+    own = {"epochs": 2} if method == "cnn" else {}
+    settings = {"dim": 5, "readout": {"method": method, **own}}
     model = Cascade(settings=settings, backend="numpy").fit(x, y)
     hcnw.save(model.readout, tmp_path / "model", "hcnn")
     theirs = oracle("hypercube_cnn").HCNN.load(tmp_path / "model")

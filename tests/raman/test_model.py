@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cascade_ref import Cascade
-from cascade_ref.storage.archive import read_archive, write_archive
+from cascade_ref.base.archive import read_archive, write_archive
 from cascade_tools.raman import BaselineModel, UnlikeError, correct_all
 from cascade_tools.raman.synthetic import Substance, lithium_cobalt_oxide, rmse
 
@@ -66,8 +66,8 @@ def test_the_order_and_shape_of_the_input_are_kept(model, sample, rng):
     np.testing.assert_allclose(one, expected[3], atol=0.05)
 
 
-def test_training_ignores_the_axis_order_and_the_threads(model, sample):
-    found = own_baseline(sample.axis[::-1], sample.spectra[:, ::-1], threads=1)
+def test_training_ignores_the_axis_order(model, sample):
+    found = own_baseline(sample.axis[::-1], sample.spectra[:, ::-1])
     np.testing.assert_array_equal(found[:, ::-1], model.predict(sample.axis, sample.spectra))
 
 

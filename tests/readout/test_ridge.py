@@ -5,8 +5,8 @@ from sklearn.linear_model import Ridge, RidgeCV
 from cascade_ref import Cascade, CascadeConfig, Readout, ReadoutConfig
 from cascade_ref.backends import Backend
 from cascade_ref.data.sampling import Sample, random_order
-from cascade_ref.readout.ridge import solution as ridge
-from cascade_ref.readout.ridge.statistics import KEPT_ROWS, Statistics
+from cascade_ref.linear import solution as ridge
+from cascade_ref.linear.statistics import KEPT_ROWS, Statistics
 
 RIDGE = ReadoutConfig(method="ridge", task="regression")
 
@@ -40,7 +40,7 @@ def test_left_out_errors_are_those_of_refitting(rng, rows, penalty):
 def test_the_penalty_is_near_the_best(rng, outputs):
     X, y = problem(rng, 80, outputs)
     best = RidgeCV(np.logspace(-3, 4, 60)).fit(X, y).alpha_
-    assert best / 2 < Readout(RIDGE, dim=5).fit(X, y).trained.ridge_penalty < best * 2
+    assert best / 2 < Readout(RIDGE, dim=5).fit(X, y).model_.ridge_penalty < best * 2
 
 
 def test_batches_add_up_across_a_save(rng, tmp_path):

@@ -57,8 +57,8 @@ def test_files_and_pickles_do_not_grow_with_the_training_set(rng, tmp_path):
 @pytest.mark.parametrize(
     ("X", "y", "cause"),
     [
-        (np.ones((4, 9)), [0, 1], "4 cases, but y has 2"),
-        (np.ones((2, 9)), [1, 1], "only the class 1"),
+        (np.ones((4, 9)), [0, 1], "4 samples, but y has shape"),
+        (np.ones((2, 9)), [1, 1], "two or more classes"),
         ([np.ones((9, 2)), np.ones((7, 2))], [0, 1], r"each must be \(channels, time\)"),
         ([[1, 2, 3], [1, np.nan, 3]], [0, 1], r"X\[1\] must be finite.*step 1"),
         (np.ones(9), [0] * 9, r"must be \(channels, time\)"),

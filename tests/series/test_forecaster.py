@@ -146,7 +146,7 @@ def test_the_shortest_series_gives_a_long_finite_forecast(rng):
         ([], "too short: it has 0"),
         ([1, 2, 3, *[np.nan] * 9], "too short: it has 3"),
         ([*range(20), np.inf], "infinity at step 20"),
-        (pd.DataFrame({"y": range(20), "shop": "a"}), "'shop' must hold numbers"),
+        (pd.DataFrame({"y": range(20), "shop": "a"}), "'shop': 'a' is not a number"),
         (
             pd.Series(range(40), pd.date_range("2024", periods=20).repeat(2)),
             "20 dates are repeated",

@@ -97,7 +97,7 @@ def test_files_and_pickles_hold_the_model_and_no_rows(rng, tmp_path):
     assert len(pickle.dumps(model)) < u.nbytes / 10
     for again in (SeriesRegressor.load(tmp_path / "model.npz"), pickle.loads(pickle.dumps(model))):
         np.testing.assert_array_equal(again.predict(u), model.predict(u))
-    with pytest.raises(ValueError, match="not a usable stream"):
+    with pytest.raises(ValueError, match="not a usable cascade-ref series stream"):
         Stream.load(tmp_path / "model.npz")
 
 

@@ -12,7 +12,8 @@ def test_every_arm_takes_a_file_with_gaps_and_categories(tmp_path, rng, capsys):
     frame.loc[:2, "weight"] = frame.loc[3:5, "origin"] = frame.loc[6, "mpg"] = np.nan
     frame.to_csv(tmp_path / "mpg.csv", index=False)
     study.main(["--data", str(tmp_path), "--only", "mpg"])
-    name, group, size, *cells = capsys.readouterr().out.splitlines()[2].strip("| ").split(" | ")
+    row = capsys.readouterr().out.splitlines()[2]
+    name, group, size, *cells = (cell.strip() for cell in row.strip("|").split("|"))
     assert (name, group, size, len(cells)) == ("mpg (R²)", "tuning", "119 × 2", 5)
     assert min(float(cell.split()[0]) for cell in cells) > 0.8
 
@@ -24,13 +25,13 @@ def test_a_missing_file_is_named(capsys):
 
 def test_the_gaps_are_to_boosting():
     def results(cascade):
-        return dict.fromkeys(study.ARMS, study.Result(0.5, 1)) | {
-            "cascade": study.Result(cascade, 2)
+        return dict.fromkeys(study.ARMS, study.ArmScore(0.5, 1)) | {
+            "cascade": study.ArmScore(cascade, 2)
         }
 
     mean, worst = study.summary("tuning", {"up": results(0.6), "down": results(0.48)})
-    assert "2 tables | +0.040 (4.0 s in all) | +0.000" in mean
-    assert "2 tables | -0.020 (down) |" in worst
+    assert "2 tables | +0.040 (4.0 s in all) | +0.000" in " | ".join(mean)
+    assert "2 tables | -0.020 (down) |" in " | ".join(worst)
 
 
 @pytest.mark.parametrize(("name", "rows"), [("white wine", 3), ("white wine, no repeats", 2)])

@@ -8,11 +8,12 @@ from typing import Any
 
 from cascade_ref import Epoch
 from cascade_ref.backends import NAMES
-from cascade_ref.data.rows import Progress
+from cascade_ref.data import Progress
 
 
 def add_backend_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--backend", choices=("auto", *NAMES), default="auto")
+    names = ", ".join(NAMES)
+    parser.add_argument("--backend", default="auto", help=f"auto, {names}, or one of your own")
     parser.add_argument("--threads", type=positive, help="CPU threads (default: every core)")
 
 
@@ -50,10 +51,10 @@ def progress_bar(label: str, unit: str = "row") -> Iterator[Progress]:
 
 
 @contextlib.contextmanager
-def epoch_bar(label: str, epochs: int) -> Iterator[Callable[[Epoch], None]]:
-    """A `callback` for `fit`."""
+def epoch_bar(label: str, epochs: int | None) -> Iterator[Callable[[Epoch], None] | None]:
+    """The `callback` for `fit`. With no `epochs`, as under ridge, there is none."""
     with progress_bar(label, "epoch") as progress:
-        yield lambda epoch: progress(epoch.number, epochs)
+        yield (lambda epoch: progress(epoch.number, epochs)) if epochs else None
 
 
 def text_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
@@ -63,3 +64,13 @@ def text_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
     return "\n".join(
         "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in cells
     )
+
+
+def markdown_table(header: Sequence[str], rows: Sequence[Sequence[str]], left: int = 1) -> str:
+    """The first `left` columns are aligned to the left, and the others to the right."""
+    columns = []
+    for j, cells in enumerate(zip(header, *rows, strict=True)):
+        width, justify = max(3, *map(len, cells)), str.ljust if j < left else str.rjust
+        title, *body = (justify(cell, width) for cell in cells)
+        columns.append([title, justify(":", width, "-"), *body])
+    return "\n".join(f"| {' | '.join(row)} |" for row in zip(*columns, strict=True))

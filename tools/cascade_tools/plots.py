@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from cascade_ref.storage.files import PathLike, replacing
+from cascade_ref.base import PathLike, replacing
 
 STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a file called a$b$c is not mathematics

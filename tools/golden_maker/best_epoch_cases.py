@@ -24,7 +24,7 @@ NORMED = network("regression", 3, conv(2, "tanh", True, False), dim=4)
 
 
 @dataclass(frozen=True)
-class Run:
+class TrainingRun:
     config: Config
     weights: np.ndarray  # before training, and then after each epoch
     fields: np.ndarray
@@ -88,7 +88,7 @@ def pick(losses: np.ndarray, hits: np.ndarray | None = None, first: int = 1) -> 
     return best
 
 
-def true_rule(r: Run, first: int = 1) -> int:
+def true_rule(r: TrainingRun, first: int = 1) -> int:
     if r.config["readout"]["task"] == "regression":
         return pick(r.losses, first=first)
     if np.diff(np.sort(r.outputs)[..., -2:]).min() < CLEAR:
@@ -96,22 +96,22 @@ def true_rule(r: Run, first: int = 1) -> int:
     return pick(r.losses, r.hits, first)
 
 
-def last_epoch(r: Run) -> int:
+def last_epoch(r: TrainingRun) -> int:
     return len(r.weights) - 1
 
 
-def _mean_of_batch_means(r: Run) -> int:
+def _mean_of_batch_means(r: TrainingRun) -> int:
     size = r.config["readout"]["batch_size"]
     batches = np.split(r.losses, range(size, len(r.scored), size), axis=1)
     return pick(np.stack([batch.mean(axis=1) for batch in batches], axis=1))
 
 
-def _better_than_previous(r: Run) -> int:
+def _better_than_previous(r: TrainingRun) -> int:
     loss = r.losses.mean(axis=1)
     return max(e for e in range(1, len(loss)) if e == 1 or loss[e] < loss[e - 1])
 
 
-def _out_of_patience(r: Run) -> int:
+def _out_of_patience(r: TrainingRun) -> int:
     loss, best = r.losses.mean(axis=1), 1
     for e in range(2, len(loss)):
         if e - best <= PATIENCE and loss[e] < loss[best]:
@@ -119,10 +119,10 @@ def _out_of_patience(r: Run) -> int:
     return best
 
 
-def _by_records(improves: Callable[[int, float, int, float], bool]) -> Callable[[Run], int]:
+def _by_records(improves: Callable[[int, float, int, float], bool]) -> Callable[[TrainingRun], int]:
     """A rule that compares each epoch with the most hits, and the lowest loss, of any before."""
 
-    def rule(r: Run) -> int:
+    def rule(r: TrainingRun) -> int:
         right, loss = r.hits.sum(axis=1), r.losses.mean(axis=1)
         return max(
             e
@@ -133,17 +133,17 @@ def _by_records(improves: Callable[[int, float, int, float], bool]) -> Callable[
     return rule
 
 
-def _brier(r: Run) -> int:
+def _brier(r: TrainingRun) -> int:
     z = r.outputs
     p = np.exp(z - np.logaddexp.reduce(z, axis=2, keepdims=True))
     return pick(np.square(p - np.eye(3)[r.labels]), r.hits)
 
 
-def _on(samples: Callable[[Run], np.ndarray]) -> Callable[[Run], int]:
+def _on(samples: Callable[[TrainingRun], np.ndarray]) -> Callable[[TrainingRun], int]:
     return lambda r: true_rule(replace(r, scored=samples(r)))
 
 
-Rivals = dict[str, tuple[str, Callable[[Run], int]]]
+Rivals = dict[str, tuple[str, Callable[[TrainingRun], int]]]
 ANY_TASK: Rivals = {
     "trained": ("its score on the training set", _on(lambda r: r.trained)),
     "all": ("its score on all samples", _on(lambda r: np.arange(len(r.fields)))),
@@ -189,23 +189,23 @@ BATCH_NORM: Rivals = {
 }
 
 
-def _lagged(r: Run) -> Run:
+def _lagged(r: TrainingRun) -> TrainingRun:
     return replace(r, weights=np.concatenate([r.weights[:1], r.weights[:-1]]))
 
 
-def _penalised(r: Run) -> np.ndarray:
+def _penalised(r: TrainingRun) -> np.ndarray:
     decay = r.config["readout"]["weight_decay"]
     return r.losses.mean(axis=1) + decay / 2 * np.square(r.weights).sum(axis=1)
 
 
-def _run(recipe: Recipe) -> Run:
+def _run(recipe: Recipe) -> TrainingRun:
     config, fields, targets = recipe.config, recipe.inputs["fields"], recipe.inputs["targets"]
     trained = [net.get_weights() for net in wheels.epochs(config, recipe.inputs)]
     weights = np.array([wheels.network(config).get_weights(), *trained])
-    return Run(config, weights, fields, targets, *wheels.holdout(config, len(fields)))
+    return TrainingRun(config, weights, fields, targets, *wheels.holdout(config, len(fields)))
 
 
-def telling(recipe: Recipe, rival: Callable[[Run], int], level: float = 1) -> Recipe:
+def telling(recipe: Recipe, rival: Callable[[TrainingRun], int], level: float = 1) -> Recipe:
     """The recipe with as many samples, on which the rival picks another epoch."""
     count, width = recipe.inputs["fields"].shape
     for i in range(DRAWS):

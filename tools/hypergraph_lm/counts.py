@@ -42,10 +42,10 @@ class Match(NamedTuple):
     k: Array  # count of the context followed by the target
     n: Array  # count of the context
     distinct: Array  # different successors of the context
-    row: Array  # index into Table.contexts, or -1
+    row: Array  # index into GramTable.contexts, or -1
 
 
-class Table:
+class GramTable:
     """Sorted grams of one order with their counts. A context's successors lie side by side."""
 
     def __init__(self, order: int, grams: Array, counts: Array) -> None:
@@ -57,7 +57,7 @@ class Table:
         self.totals = self.sum_by_context(counts)
 
     @classmethod
-    def count(cls, grams: Array, order: int) -> "Table":
+    def count(cls, grams: Array, order: int) -> "GramTable":
         return cls(order, *np.unique(shorten(grams, order), return_counts=True))
 
     def sum_by_context(self, values: Array) -> Array:
@@ -76,13 +76,13 @@ class Counts:
 
     def __init__(self, text: Array) -> None:
         grams = pack(text, text)
-        self.tables = [Table.count(grams, order) for order in range(MAX_ORDER + 1)]
+        self.tables = [GramTable.count(grams, order) for order in range(MAX_ORDER + 1)]
         self.frequency = np.bincount(text, minlength=VOCAB)
 
     @cached_property
-    def continuations(self) -> list[Table]:
+    def continuations(self) -> list[GramTable]:
         """For orders below MAX_ORDER: how many different bytes came before each gram."""
-        return [Table.count(longer.grams, longer.order - 1) for longer in self.tables[1:]]
+        return [GramTable.count(longer.grams, longer.order - 1) for longer in self.tables[1:]]
 
     def match(self, grams: Array) -> list[Match]:
         return [table.match(grams) for table in self.tables]

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from hypergraph_lm.arrays import VOCAB, Array
-from hypergraph_lm.counts import Counts, Match, Table, take
+from hypergraph_lm.counts import Counts, GramTable, Match, take
 
 
 def discounts(counts: Array) -> Array:
@@ -22,7 +22,7 @@ def discounts(counts: Array) -> Array:
     return np.r_[0, estimate.clip(min=0.1)]
 
 
-def _interpolate(table: Table, match: Match, shorter: Array) -> Array:
+def _interpolate(table: GramTable, match: Match, shorter: Array) -> Array:
     discount = discounts(table.counts)
     freed = take(table.sum_by_context(discount[table.counts.clip(max=3)]), match.row)
     mass = match.k - discount[match.k.clip(max=3)] + freed * shorter

@@ -13,7 +13,7 @@ from itertools import combinations
 import numpy as np
 
 from hypergraph_lm.arrays import Array, Arrays
-from hypergraph_lm.counts import Counts, Table, take
+from hypergraph_lm.counts import Counts, GramTable, take
 
 SHARES = {1: 0.35, 2: 0.40, 4: 0.25}  # of the byte budget, by context length
 MIN_COUNT, MAX_SUCCESSORS = 10, 32
@@ -21,7 +21,7 @@ CONTEXT_BYTES, SUCCESSOR_BYTES = 9, 3  # as `_select` lays them out
 PUBLISHED_CEILING, PUBLISHED_THRESHOLD = 0.3, 1.0
 
 
-def binding_energy(table: Table, frequency: Array) -> Array:
+def binding_energy(table: GramTable, frequency: Array) -> Array:
     """B for each context of the table."""
     p = table.counts / table.totals.repeat(table.distinct)
     certainty = 1 + table.sum_by_context(p * np.log2(p)) / 8
@@ -33,7 +33,7 @@ def binding_energy(table: Table, frequency: Array) -> Array:
     return pairs * certainty * np.log1p(table.totals)
 
 
-def _select(table: Table, frequency: Array, budget: float, by_count: bool) -> Arrays:
+def _select(table: GramTable, frequency: Array, budget: float, by_count: bool) -> Arrays:
     """One level: the best contexts that fit, each with its commonest successors."""
     binding = binding_energy(table, frequency)
     sizes = table.distinct.clip(max=MAX_SUCCESSORS)
@@ -102,7 +102,7 @@ def look_up(store: Arrays, grams: Array) -> Lookup:
     for order in SHARES:
         contexts = store[f"contexts{order}"].astype(np.uint64).repeat(store[f"sizes{order}"])
         keys = contexts << 8 | store[f"successors{order}"]
-        match = Table(order, keys, store[f"weights{order}"].astype(np.int64)).match(grams)
+        match = GramTable(order, keys, store[f"weights{order}"].astype(np.int64)).match(grams)
         prob.append(match.k / match.n.clip(min=1))
         binding.append(take(store[f"binding{order}"], match.row))
     return Lookup(np.array(prob), np.array(binding, dtype=np.float64))

@@ -11,18 +11,18 @@ from .operators import PLACEMENT, variants
 LIBRARY = Path(__file__).resolve().parents[2] / "cascade_ref"
 # Besides all of spec/, these definitions hold rules of docs/algorithm.md.
 RULES = {
-    "readout/cnn/training.py": "DIVERGED train train_once _hold_out _score _require_sane",
+    "readout/training.py": "DIVERGED train train_once _hold_out _score _require_sane",
     "readout/readout.py": "Readout.best_epoch _padded",
     "readout/scoring.py": "score _right _errors",
-    "data/targets.py": "Labels.positions Labels.encode Values.checked",
+    "data/target_coding.py": "Labels.positions Labels.encode Values.checked",
     "config/sections.py": "MIN_DIM ExciterConfig ReservoirConfig ReadoutConfig CascadeConfig.dim "
     "CascadeConfig.T CascadeConfig.interstage_scale CascadeConfig.readout_scale "
-    "CascadeConfig.__post_init__ CascadeConfig.N",
+    "CascadeConfig._check_together CascadeConfig.N",
 }
 # In these, only the checks are rules.
 CHECKS = {
     "data/packing.py": "pack_images _pixels",
-    "readout/cnn/network.py": "Network.from_weights",
+    "readout/network.py": "Network.from_weights",
 }
 WORDING = ("checks.refuse", "checks.require_memory")  # calls whose arguments decide no result
 CONTEXT = 24  # characters of code around a change, where there are as many, to tell it by

@@ -4,13 +4,14 @@ import contextlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ... import checks
-from ...spec.arrays import Array, array_namespace
-from ..arrays import all_true
+from ...base import checks
+from ...base.records import PickledAsRecord
+from ...spec.arrays import Array
+from ..arrays import all_true, own_namespace
 from .cells import BadCell, CellTypeError
 from .frames import Frame
 from .guess import OVERRIDES, TARGET, UNWANTED, guess_kind
@@ -33,12 +34,16 @@ class Coded(NamedTuple):
 
 
 @dataclass(frozen=True)
-class ColumnCoder:
+class ColumnCoder(PickledAsRecord):
     """How each column of a table is read. Printing it gives a line for each."""
 
     kinds: tuple[Kind, ...]
     names: tuple[str, ...] | None = None
-    time_order: int = 0  # 1 if training's rows ran from early to late, −1 if back, else 0
+    time_order: Literal[-1, 0, 1] = 0  # 1 if training's rows ran from early to late, −1 if back
+
+    def check(self) -> None:
+        if self.names is not None and len(self.names) != len(self.kinds):
+            checks.refuse("its column names", f"{len(self.kinds)} texts", self.names)
 
     @classmethod
     def fit(cls, sample: Frame, count: int, overrides: Overrides | None = None) -> "ColumnCoder":
@@ -94,7 +99,7 @@ class ColumnCoder:
         wanted = sum(kind not in (TARGET, UNWANTED) for kind in self.kinds)
         raise ValueError(
             f"{frame.origin.name} has {frame.width} columns, but the model takes "
-            f"{wanted}{frame.origin.width_advice()}"
+            f"{wanted}{frame.origin.remedies['width']}"
         )
 
     def code(self, frame: Frame) -> Array:
@@ -126,7 +131,7 @@ class ColumnCoder:
     def _code_numbers(self, frame: Frame) -> Array:
         """`Number.code`, for all columns at once."""
         values = frame.array()
-        xp = np if isinstance(values, np.ndarray) else array_namespace(values)
+        xp = own_namespace(values)
         if self.width == frame.width and all_true(xp.isfinite(values)):
             return values
         values = xp.astype(values, xp.float64)
@@ -139,15 +144,6 @@ class ColumnCoder:
         pairs = xp.stack([filled, xp.astype(gaps, xp.float64)], axis=2)
         pairs = xp.reshape(pairs, (len(frame), len(wanted)))
         return xp.take(pairs, xp.asarray(np.flatnonzero(wanted)), axis=1)
-
-
-def finite_numbers(frame: Frame) -> np.ndarray:
-    """The cells of a frame of fields, which may have no gaps."""
-    values = read_numbers(frame)
-    if values.dtype.kind == "f" and np.isnan(values).any():
-        row, column = np.argwhere(np.isnan(values))[0].tolist()
-        raise ValueError(f"{frame.place(row, column)}: a field must be finite, with no gap or NaN")
-    return values
 
 
 def read_numbers(frame: Frame) -> np.ndarray:
@@ -231,7 +227,7 @@ def _plain_numbers(sample: Frame, names: tuple[str, ...] | None) -> list[Number 
     return [Number(fill, flagged) if is_sure else None for is_sure, fill, flagged in found]
 
 
-def _time_order(sample: Frame, kinds: list[Kind]) -> int:
+def _time_order(sample: Frame, kinds: list[Kind]) -> Literal[-1, 0, 1]:
     names = sample.names
     for j, kind in enumerate(kinds):
         is_clock = isinstance(kind, Number) and names is not None and names_a_time(names[j])
@@ -239,5 +235,5 @@ def _time_order(sample: Frame, kinds: list[Kind]) -> int:
             times = kind.values(sample.cells(j), sample.origin.decimal)
             steps = np.sign(np.diff(times[~np.isnan(times)]))
             if abs(steps.sum()) == np.count_nonzero(steps) >= MIN_TIMES - 1:
-                return int(np.sign(steps.sum()))
+                return 1 if steps.sum() > 0 else -1
     return 0

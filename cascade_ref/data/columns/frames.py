@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -17,6 +17,14 @@ class Origin:
 
     is_text: bool = False  # every cell is text, so text says nothing of a column's type
     decimal: str | None = None  # the decimal mark of its text, if that is known
+    # How its user can settle each kind of doubt, as the end of a message.
+    remedies: ClassVar[Mapping[str, str]] = {
+        "width": "",
+        "task": "set the task to classification",
+        "dates": "Put the dates in the index, or give an array to take the rows in order",
+        "repeats": "Keep one series, or join each date's rows",
+        "day first": "Convert the column to dates first",
+    }
 
     def __init__(self, name: str = "X", rows: range | np.ndarray | None = None) -> None:
         self.name, self._numbers = name, rows  # where its rows are in a larger table
@@ -31,10 +39,6 @@ class Origin:
     def override(self, column: str | int, kind: str) -> str:
         """How its user says that a column is of some kind."""
         return f"kinds={{{column!r}: {kind!r}}}"
-
-    def width_advice(self) -> str:
-        """What its user can do if it has too many or too few columns."""
-        return ""
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,16 @@ class Frame:
     @classmethod
     def of_array(cls, array: Any, **more: Any) -> "Frame":
         return cls(array, range(array.shape[0]), range(array.shape[1]), **more)
+
+    @classmethod
+    def of_rows(cls, array: Any, header: tuple[str, ...] | None = None) -> "Frame":
+        """A user's array, of any library. A 1-D one is one row."""
+        if array.ndim not in (1, 2) or array.shape[-1] == 0:
+            raise ValueError(f"X must have shape (samples, values), got shape {tuple(array.shape)}")
+        single, rows = array.ndim == 1, array[None, :] if array.ndim == 1 else array
+        if isinstance(rows, np.ndarray) and rows.dtype.kind not in "biuf":
+            return cls.of_columns(list(rows.T), len(rows), header=header, single=single)
+        return cls.of_array(rows, header=header, single=single)
 
     @classmethod
     def of_columns(cls, columns: list[Any], count: int, **more: Any) -> "Frame":
@@ -182,12 +196,7 @@ def _of_rows(X: Any, header: tuple[str, ...] | None) -> Frame:
         return Frame.of_columns(columns, len(array), header=array.dtype.names)
     if array.dtype.kind in "cV":
         raise ValueError(f"X must hold real numbers, got dtype {array.dtype}")
-    if array.ndim not in (1, 2) or array.shape[-1] == 0:
-        raise ValueError(f"X must have shape (samples, values), got shape {array.shape}")
-    single, array = array.ndim == 1, np.atleast_2d(array)
-    if array.dtype.kind in "biuf":
-        return Frame.of_array(array, header=header, single=single)
-    return Frame.of_columns(list(array.T), len(array), header=header, single=single)
+    return Frame.of_rows(array, header)
 
 
 def _of_records(rows: list[Mapping[Any, Any]]) -> Frame:

@@ -7,11 +7,13 @@ at hand, or None for the one that was learnt.
 import math
 from collections import Counter
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Literal, Self, TypeAlias
+from functools import cached_property, partial
+from typing import Annotated, Literal, Self, TypeAlias
 
 import numpy as np
 
+from ...base import checks
+from ...base.records import Variant
 from .cells import BadCell, Texts, spell
 from .names import folded
 from .numbers import (
@@ -27,6 +29,7 @@ from .numbers import (
 from .times import find_day_first, parse_times
 
 Role: TypeAlias = Literal["number", "indicator", "gap", "time"]
+Cycle: TypeAlias = Literal["year", "week", "day"]
 
 MAX_LEVELS = 512  # eight copies of each still fit on a cube of dim 12
 USUAL_LEVELS, WELL_SEEN = 128, 10  # past the first, a level needs the second's rows to be kept
@@ -34,18 +37,18 @@ FEW_LEVELS = 20  # among this few, even a level that is seen once gets its own c
 TRUTHS = dict.fromkeys(("true", "yes", "t", "y", "1"), 1.0)
 TRUTHS |= dict.fromkeys(("false", "no", "f", "n", "0"), 0.0)
 DAY = np.timedelta64(1, "D")
-PERIODS = {"year": 365.2425, "week": 7, "day": 1}  # in days
+PERIODS: dict[Cycle, float] = {"year": 365.2425, "week": 7, "day": 1}  # in days
 HARMONICS = (1, 2)  # the second lets a cycle have two peaks, as a day's traffic has
 
 
 @dataclass(frozen=True)
-class Number:
+class Number(Variant):
     """Its value, or `fill` for a gap. If training had gaps, a second column flags them."""
 
     fill: float = 0.0
     flagged: bool = False
     unit: str = ""
-    decimal: str = "."
+    decimal: Annotated[str, partial(checks.choice, options=(".", ","))] = "."
 
     @classmethod
     def fit(cls, cells: np.ndarray, decimal: str | None) -> Self:
@@ -106,7 +109,7 @@ class Number:
 
 
 @dataclass(frozen=True)
-class Boolean:
+class Boolean(Variant):
     """1 or 0. A gap or any other word is `share`, the share of ones in training."""
 
     share: float
@@ -130,7 +133,7 @@ class Boolean:
 
 
 @dataclass(frozen=True)
-class Category:
+class Category(Variant):
     """An indicator for each level. A gap is a level too.
 
     Any other cell is coded as `rest`: zeros if training had such cells, from which the model has
@@ -139,6 +142,10 @@ class Category:
 
     levels: tuple[str, ...]
     rest: tuple[float, ...]
+
+    def check(self) -> None:
+        if len(self.levels) != len(self.rest):
+            raise ValueError("a category's levels and shares differ in number")
 
     @classmethod
     def fit(cls, cells: np.ndarray) -> Self:
@@ -187,12 +194,12 @@ class Category:
 
 
 @dataclass(frozen=True)
-class Time:
+class Time(Variant):
     """Days since 1970, and the place in each of `cycles`. A gap is `fill`, and on no cycle."""
 
     fill: float
     flagged: bool
-    cycles: tuple[str, ...]
+    cycles: tuple[Cycle, ...]
     day_first: bool | None
 
     @classmethod
@@ -241,7 +248,7 @@ class Time:
 
 
 @dataclass(frozen=True)
-class Ignored:
+class Ignored(Variant):
     reason: str
 
     @property
@@ -302,7 +309,7 @@ def _shows(days: np.ndarray, period: float) -> bool:
     return bool(np.ptp(days) >= period and np.diff(days).min() < period / 2)
 
 
-def _on_cycle(days: np.ndarray, cycle: str) -> np.ndarray:
+def _on_cycle(days: np.ndarray, cycle: Cycle) -> np.ndarray:
     if cycle == "week":
         return (np.floor(days[:, None]) % 7 == np.arange(7)).astype(np.float64)
     angles = 2 * np.pi * np.outer(days / PERIODS[cycle] % 1, HARMONICS)

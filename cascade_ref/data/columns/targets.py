@@ -1,13 +1,14 @@
-"""Target columns as they come: which rows have a target, and whether its text spells amounts."""
+"""The one target reader: which rows have a target, and whether its text spells amounts."""
 
 import re
-from collections.abc import Mapping, Sized
+from collections.abc import Callable, Mapping, Sized
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ...spec.head import Task
+from ..arrays import label_array
 from .cells import Texts, spell
 from .coder import read_numbers
 from .frames import Frame
@@ -15,20 +16,30 @@ from .guess import are_amounts, are_booleans
 from .kinds import FEW_LEVELS
 from .numbers import is_gap
 
-JUDGED_ROWS = 4096
+FIRST_ROWS = 4096  # enough to see whether fractions repeat
 ORDINARY_WORD = re.compile(r"none|missing|[-–—]+|\.", re.I)  # gaps among numbers, not among words
 REGION = re.compile(r"(?!NO|OK)[A-Z]{2}")  # beside EU or AS, NA is a place
 
 
 @dataclass(frozen=True)
 class Targets:
-    y: np.ndarray  # of the rows that have a target: 1-D, unless there are several columns
-    known: np.ndarray  # a boolean for each row
-    task: Task | None  # None for plain numbers, which `guess_task` judges
+    values: Any  # a NumPy or Dask array, of the rows that have a target
+    task: Task | None = None  # None for plain numbers, which `guess_task` judges
+    known: np.ndarray | None = None  # which rows those are, unless they are all
+    labels: Callable[[], np.ndarray] | None = None  # as a file spells them, should they be classes
+
+    def settled(self, task: Task | None) -> "Targets":
+        """For this task, if it is known, and for only the rows that have a target."""
+        if task == "classification" and self.labels:
+            return Targets(self.labels(), task)
+        return Targets(self.values, task, None, self.labels)
 
 
 def read_targets(frame: Frame, task: Task | None, classes: Any = None) -> Targets:
-    """`task` and `classes` are given if the user, or an earlier fit, has settled them."""
+    """`task` and `classes` are given if the user, or an earlier fit, has settled them.
+
+    The values are 1-D, unless there are several columns.
+    """
     if frame.width > 1:
         return _of_numbers(read_numbers(frame), task or "regression")
     cells = frame.cells(0)
@@ -38,7 +49,7 @@ def read_targets(frame: Frame, task: Task | None, classes: Any = None) -> Target
         raise ValueError(f"{frame.origin.name} must hold real numbers, got dtype {cells.dtype}")
     if cells.dtype.kind in "biuf":
         read_numbers(frame)  # refuses infinity
-        if not _are_measured(cells[:JUDGED_ROWS]):
+        if cells.dtype.kind != "f" or not _are_measured(cells[:FIRST_ROWS]):
             return _of_numbers(cells, task)
         if task == "classification":
             raise ValueError(
@@ -49,15 +60,19 @@ def read_targets(frame: Frame, task: Task | None, classes: Any = None) -> Target
     if cells.dtype.kind == "O" and not any(isinstance(cell, str) for cell in cells):
         texts = Texts.of(cells)
         known = np.array(list(map(bool, texts.distinct)))[texts.index]
-        return Targets(np.array(cells[known].tolist()), known, task)
+        return _of_known(np.array(cells[known].tolist()), task, known)
     return _of_text(frame, cells, task, classes)
 
 
 def _of_numbers(values: np.ndarray, task: Task | None) -> Targets:
     if not np.isnan(values.max()):  # which needs no memory, however many rows there are
-        return Targets(values, np.broadcast_to(True, len(values)), task)
+        return Targets(values, task)
     known = ~np.isnan(values).reshape(len(values), -1).any(axis=1)
-    return Targets(values[known], known, task)
+    return Targets(values[known], task, known)
+
+
+def _of_known(values: np.ndarray, task: Task | None, known: np.ndarray) -> Targets:
+    return Targets(values, task, None if known.all() else known)
 
 
 def _are_measured(values: np.ndarray) -> bool:
@@ -81,7 +96,7 @@ def _of_text(frame: Frame, cells: np.ndarray, task: Task | None, classes: Any) -
         raise ValueError(
             f"{frame.origin.name}: the target, column {frame.key(0)!r}, has {len(filled)} "
             f"different texts in {len(cells)} rows, such as {next(iter(filled))[:40]!r}: "
-            "make them numbers, or if they are classes give --task classification"
+            f"make them numbers, or if they are classes {frame.origin.remedies['task']}"
         )
     if classes is not None:
         labels = {*filled, *map(spell, classes)}
@@ -92,7 +107,7 @@ def _of_text(frame: Frame, cells: np.ndarray, task: Task | None, classes: Any) -
     else:
         labels = {text for text, n in counts.items() if _is_label(text, n, filled)}
     known = np.array([text in labels for text in texts.distinct])[texts.index]
-    return Targets(cells[known], known, "classification")
+    return _of_known(label_array(cells[known]), "classification", known)
 
 
 def _are_names(frame: Frame, counts: Mapping[str, int]) -> bool:

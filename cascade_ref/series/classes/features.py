@@ -6,15 +6,17 @@ The numbers here were set on thirteen UCR and UEA sets that aeon does not ship.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from ...auto.encoder import LIMIT
 from ...backends import Backend
+from ...base import checks
+from ...base.records import INLINE, Axes, Size, from_json
 from ...config import CascadeConfig, ReservoirConfig
+from ...encoding.encoder import LIMIT
 from ...frozen.stages import FrozenStages
-from ..running import Runner, groups
+from ..running import Runner, check_stages, groups
 
 CONFIG = CascadeConfig(
     dim=6,
@@ -39,6 +41,10 @@ class Scale(NamedTuple):
     lag: int
 
 
+def _read_scale(name: str, value: Any) -> Scale:
+    return Scale(*from_json(list[Size], value, name))
+
+
 def choose_scales(length: float) -> list[Scale]:
     """A short series has fewer distinct ones; a repeat still brings thresholds of its own."""
     scales = []
@@ -50,12 +56,16 @@ def choose_scales(length: float) -> list[Scale]:
 
 @dataclass(frozen=True)
 class Features:
-    stages: FrozenStages
-    scales: list[Scale]
-    mean: np.ndarray  # (channels,)
-    deviation: np.ndarray
-    wiring: np.ndarray  # (scales, ORDERS, channels, N): each vertex is driven by one channel
-    thresholds: np.ndarray  # (scales, ORDERS, THRESHOLDS, N)
+    stages: Annotated[FrozenStages, INLINE]
+    scales: list[Annotated[Scale, _read_scale]]
+    mean: Annotated[np.ndarray, Axes("channels")]
+    deviation: Annotated[np.ndarray, Axes("channels")]
+    wiring: Annotated[np.ndarray, Axes(SCALES, ORDERS, "channels", "N")]  # one drives each vertex
+    thresholds: Annotated[np.ndarray, Axes(SCALES, ORDERS, THRESHOLDS, "N")]
+
+    def check(self) -> None:
+        check_stages(self.stages, self.wiring.shape[-1])
+        checks.integer("its number of scales", len(self.scales), SCALES, SCALES)
 
     @classmethod
     def fit(

@@ -1,8 +1,8 @@
 """A user's series, or list of series, as (time, channels) Rows."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial, reduce
+from dataclasses import dataclass
+from functools import reduce
 from operator import add
 from typing import Any
 
@@ -11,11 +11,11 @@ import numpy as np
 from ...backends import Backend
 from ...data.arrays import numeric_array, require_finite
 from ...data.column_summary import ColumnSummary
-from ...data.columns import ColumnCoder, Frame, as_frame
-from ...data.columns.coder import sample_rows
-from ...data.columns.frames import is_labelled
-from ...data.dask_rows import is_dask
-from ...data.intake import FrameSource, as_rows
+from ...data.columns.coder import ColumnCoder
+from ...data.columns.frames import Frame, as_frame, is_labelled
+from ...data.dask_rows import checked_dask_array, is_dask
+from ...data.input_coding import InputCoding
+from ...data.intake import array_rows, frame_rows
 from ...data.rows import Rows
 
 READ_VALUES = 1 << 15  # so few that a long series needs no more memory than a short one
@@ -44,7 +44,7 @@ def fit_coder(u: Any) -> ColumnCoder | None:
 
         tables = [narwhals.from_native(one, eager_only=True) for one in series]
         frame = as_frame(narwhals.concat(tables, how="diagonal").to_native())
-    return ColumnCoder.fit(frame.take(sample_rows(frame, {})), len(frame))
+    return InputCoding.of_table(frame, {}, Backend()).coder
 
 
 def code(coder: ColumnCoder, frame: Frame) -> np.ndarray:
@@ -69,17 +69,15 @@ def _rows(name: str, data: Any, coder: ColumnCoder | None) -> Rows:
     if coder and not is_dask(data):
         frame = coder.select(as_frame(np.asarray(data)[:, None] if np.ndim(data) == 1 else data))
         width = sum(column.role != "time" for column in coder.coded)
-        return Rows(FrameSource(frame, partial(code, coder)), Backend(), len(frame), width)
-    array = data if is_dask(data) else numeric_array(name, data)
+        return frame_rows(frame, Backend(), lambda _, rows: code(coder, rows), width)
+    array = checked_dask_array(name, data) if is_dask(data) else numeric_array(name, data)
     if array.ndim not in (1, 2) or 0 in array.shape[1:]:
         raise ValueError(f"{name} must have shape (time,) or (time, channels), got {array.shape}")
 
     def checked(_: Backend, values: Any, first_row: int) -> np.ndarray:
         return require_finite(name, numeric_array(name, values), first_row)
 
-    return replace(
-        as_rows(array[:, None] if array.ndim == 1 else array, Backend()), steps=(checked,)
-    )
+    return array_rows(array[:, None] if array.ndim == 1 else array).then(checked)
 
 
 @dataclass(frozen=True)

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Annotated
 
 import numpy as np
 
-from ...auto.encoder import LIMIT
-from ...auto.layout import column_scale, tiled
 from ...backends import Backend
+from ...base.records import INLINE, Axes
 from ...config import CascadeConfig
 from ...data.column_summary import ColumnSummary
 from ...data.rows import Rows
+from ...encoding.builder import column_scale, tiled
+from ...encoding.encoder import LIMIT
 from ...frozen.stages import FrozenStages
 from ...spec.reservoir import spread
 from ..running import Runner, groups
@@ -26,9 +28,9 @@ RUN_VALUES = 1 << 17  # states made at a time: half a megabyte, which stays in c
 class Wiring:
     """sources = [(u − mean) · scale, 1], and drive = sources · matrix."""
 
-    mean: np.ndarray  # (K,)
-    scale: np.ndarray
-    matrix: np.ndarray  # (K + 1, N)
+    mean: Annotated[np.ndarray, Axes("inputs")]
+    scale: Annotated[np.ndarray, Axes("inputs")]
+    matrix: Annotated[np.ndarray, Axes("sources", "N", dtype=np.float32)]
 
     @classmethod
     def blocks(cls, width: int, N: int) -> "Wiring":
@@ -77,10 +79,10 @@ class Piece:
 
 
 @dataclass(frozen=True)
-class Network:
-    stages: FrozenStages
-    wiring: Wiring
-    _runners: dict[Backend, Runner] = field(default_factory=dict, repr=False, compare=False)
+class EchoStateNetwork:
+    stages: Annotated[FrozenStages, INLINE]
+    wiring: Annotated[Wiring, INLINE]
+    _runners: dict[Backend, Runner] = field(default_factory=dict, init=False, repr=False)
 
     def runner(self, backend: Backend) -> Runner:
         if backend not in self._runners:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...data.columns import ColumnCoder
+from ...data.columns.coder import ColumnCoder
 from ...data.rows import Rows
 from .intake import as_series, is_many, window
 

@@ -6,35 +6,37 @@ from typing import Any, Self
 
 import numpy as np
 
-from ... import checks
-from ...auto.encoder import LIMIT
-from ...backends import Backend, BackendChoice
+from ...backends import BackendChoice
+from ...base import Arrays, Header
+from ...base.records import Archive, Axes, Count, from_json, pack, unpack
 from ...data.arrays import numeric_array, require_finite
-from ...data.columns import Frame, as_frame
-from ...spec.arrays import Array
-from ...storage.archive import naming_damage, read_archive, require_format, stored, write_archive
-from ...storage.files import PathLike
-from ..estimator import VERSION, Arrays, Header
+from ...data.columns.frames import Frame, as_frame
+from ...encoding.encoder import LIMIT
+from ...interface import Stored
 from .intake import code
-from .model import Regressor, read_out
-
-FORMAT = "cascade-ref series stream"
+from .model import DynamicModel, read_out
 
 
-class Stream:
+class Stream(Stored):
     """From `SeriesRegressor.stream`. Its outputs are those of `predict` on all the steps so far.
 
     Saving, pickling or copying it keeps its place, and the model with it.
     """
 
-    steps: int  # taken so far
-    _carry: Array
+    FORMAT = "cascade-ref series stream"
 
-    def __init__(self, model: Regressor, backend: Backend) -> None:
-        self._model, self._runner = model, model.network.runner(backend)
+    def __init__(
+        self, model: DynamicModel, choice: BackendChoice, place: Archive | None = None
+    ) -> None:
+        """`place` is the archive of a stream to go on from. Without it, this starts at rest."""
+        self._model, self._choice, self._runner = model, choice, model.network.runner(choice.get())
         self._wiring = model.network.wiring
         self._sources = np.ones(len(self._wiring.matrix), np.float32)
-        self._restore(np.zeros((self._runner.depth, self._runner.N), np.float32), 0)
+        line, self.steps = np.zeros((self._runner.depth, self._runner.N), np.float32), 0
+        if place:
+            line = Axes(*line.shape, dtype=np.float32).read(place[1], "line")
+            self.steps = from_json(Count, place[0]["steps"], "step count")
+        self._line, self._carry = deque(line, len(line)), self._runner.resume(line)
 
     def step(self, u: Any) -> Any:
         """The output for one step's inputs. Bad inputs are refused, and leave the state alone."""
@@ -53,38 +55,21 @@ class Stream:
         output = read_out(weights, state, sources)
         return output[0] if model.flat else output
 
-    def save(self, path: PathLike) -> None:
-        write_archive(path, *self._pack())
+    @property
+    def backend_choice(self) -> BackendChoice:
+        return self._choice
 
-    @classmethod
-    def load(cls, path: PathLike, backend: str = "auto") -> Self:
-        stream = cls.__new__(cls)
-        with naming_damage(path, "stream"):
-            stream.__setstate__((*read_archive(path), backend))
-        return stream
-
-    def __getstate__(self) -> tuple[Header, Arrays, str]:
-        return *self._pack(), self._runner.backend.name
-
-    def __setstate__(self, state: tuple[Header, Arrays, str]) -> None:
-        header, arrays, backend = state
-        require_format(header, FORMAT, VERSION)
-        model = Regressor.unpack(header["model"], arrays)
-        choice = BackendChoice.restored(backend, 1)
-        choice.run(lambda: Stream.__init__(self, model, choice.get()))
-        line = stored(arrays, "line", "f", (self._runner.depth, self._runner.N))
-        steps = checks.integer("its step count", header["steps"], 0, 2**63)
-        self._restore(line.astype(np.float32), steps)
-
-    def _pack(self) -> tuple[Header, Arrays]:
+    def to_archive(self) -> Archive:
         """The delay line is stored, since what a kernel carries differs between backends."""
-        model, arrays = self._model.pack()
-        header = {"format": FORMAT, "version": VERSION, "model": model, "steps": self.steps}
+        model, arrays = pack(self._model)
+        header = self._envelope() | {"model": model, "steps": self.steps}
         return header, arrays | {"line": np.stack(self._line)}
 
-    def _restore(self, line: np.ndarray, steps: int) -> None:
-        self._line, self._carry = deque(line, len(line)), self._runner.resume(line)
-        self.steps = steps
+    @classmethod
+    def _unpack(cls, header: Header, arrays: Arrays, backend: Any, threads: int | None) -> Self:
+        model = unpack(DynamicModel, header["model"], arrays)
+        choice = BackendChoice(backend, threads)
+        return choice.run(lambda: cls(model, choice, (header, arrays)))
 
     def _numbers(self, u: Any) -> np.ndarray:
         coder, width = self._model.coder, len(self._wiring.mean)

@@ -6,17 +6,17 @@ from functools import partial
 
 import numpy as np
 
-from ... import checks
 from ...backends import Backend
+from ...base import checks
 from ...config import CascadeConfig, TableConfig
 from ...data.column_summary import ColumnSummary
 from ...frozen.stages import FrozenStages
+from ...linear.forward import SUM_ROWS, ForwardSplit, later_count
 from .intake import pieces, summarise
-from .model import Regressor
-from .network import SOURCE_GAIN, Network, Wiring
+from .model import DynamicModel
+from .network import SOURCE_GAIN, EchoStateNetwork, Wiring
 from .recordings import Recordings
 from .search import FIRST_EXPONENT, search
-from .validation import SUM_ROWS, Split, later_count
 
 LEAST_STEPS = 10
 SEARCH_STEPS = 6000  # a longer set is sampled for the search, though the final fit sees all of it
@@ -34,7 +34,7 @@ def series_config(config: CascadeConfig) -> CascadeConfig:
     return config.replace(stages="orbit", table=table)
 
 
-def train(backend: Backend, data: Recordings, config: CascadeConfig | None) -> Regressor:
+def train(backend: Backend, data: Recordings, config: CascadeConfig | None) -> DynamicModel:
     """With no config, one is searched for."""
     if (steps := sum(data.lengths)) < LEAST_STEPS:
         raise ValueError(f"u has {steps} step(s), and a fit needs at least {LEAST_STEPS}")
@@ -54,13 +54,13 @@ def train(backend: Backend, data: Recordings, config: CascadeConfig | None) -> R
     weights = trial.split.weights(given or trial.split.penalty(trial.exponent))
     early, handover = trainer.early(trial.network, _starts(sample, data.washout), weights)
     weights, early = trainer.in_units(weights), trainer.in_units(early)
-    return Regressor(trial.network, weights, early, handover, trial.error**0.5)
+    return DynamicModel(trial.network, weights, early, handover, trial.error**0.5)
 
 
 @dataclass(frozen=True)
 class _Trial:
-    network: Network
-    split: Split
+    network: EchoStateNetwork
+    split: ForwardSplit
     exponent: int
     error: float
 
@@ -80,15 +80,18 @@ class _Trainer:
         checks.require_memory(8 * width * (MATRICES * width + 2 * SUM_ROWS), what)
         if config.dim not in self.wirings:
             self.wirings[config.dim] = Wiring.fit(self.inputs, config)
-        network, washout = Network(FrozenStages(config), self.wirings[config.dim]), data.washout
+        network, washout = (
+            EchoStateNetwork(FrozenStages(config), self.wirings[config.dim]),
+            data.washout,
+        )
         count = sum(max(0, length - washout) for length in data.lengths)
         # The later steps start from rest too, so a reservoir that is slow to forget scores badly.
         blocks = self._blocks(network, data.restarted(later_count(count)), washout)
-        split = Split.of(self.backend, blocks, count)
+        split = ForwardSplit.of(self.backend, blocks, count)
         return _Trial(network, split, *split.best_exponent(first_exponent))
 
     def early(
-        self, network: Network, starts: Recordings | None, main: np.ndarray
+        self, network: EchoStateNetwork, starts: Recordings | None, main: np.ndarray
     ) -> tuple[np.ndarray, int]:
         """The readout for the first steps, and the number of them on which it beats `main`."""
         weights = np.zeros_like(main)
@@ -97,7 +100,7 @@ class _Trainer:
         x, y = map(np.concatenate, zip(*self._blocks(network, starts, 0), strict=True))
         N = network.stages.config.N
         used = np.r_[: min(N, EARLY_STATES), N : x.shape[1]]
-        split = Split.of(self.backend, [(x[:, used], y)], len(x))
+        split = ForwardSplit.of(self.backend, [(x[:, used], y)], len(x))
         exponent, _ = split.best_exponent(FIRST_EXPONENT)
         weights[[*used, -1]] = split.weights(split.penalty(exponent))
         mine, its = (np.square(x @ w[:-1] + w[-1] - y).sum(axis=1) for w in (weights, main))
@@ -111,7 +114,7 @@ class _Trainer:
         return scaled
 
     def _blocks(
-        self, network: Network, data: Recordings, washout: int
+        self, network: EchoStateNetwork, data: Recordings, washout: int
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """(features, standardised targets) of the steps after each series' washout."""
         mean, deviation = self.targets.mean, self.targets.deviation

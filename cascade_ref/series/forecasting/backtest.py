@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .forecast import Forecast
-from .history import LEAST_VALUES, History
+from .history import History
 
 
 @dataclass(frozen=True)
@@ -39,17 +39,10 @@ class Backtest:
             return np.sum(values, axis=(0, 1), where=known) / known.sum(axis=(0, 1))
 
 
-def window_cuts(history: History, horizon: int, windows: int) -> list[int]:
-    """Up to `windows` cuts, a horizon apart, with at least half of the history before them."""
-    count, seen = len(history.values), np.isfinite(history.values).cumsum(axis=0).min(axis=1)
-    cuts = range(count - horizon, (count - 1) // 2, -horizon)
-    return [cut for cut in cuts if seen[cut - 1] >= LEAST_VALUES][:windows][::-1]
-
-
 def backtest(
     fit: Callable[[History], Forecast], history: History, horizon: int, windows: int, level: float
 ) -> Backtest:
-    cuts = window_cuts(history, horizon, windows)
+    cuts = history.cuts(horizon, windows)
     if not cuts:
         raise ValueError(
             f"{len(history.values)} steps are too few to backtest a horizon of {horizon}"

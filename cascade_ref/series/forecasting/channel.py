@@ -15,7 +15,7 @@ PLAIN_BLOCK = 4  # steps whose spread is compared with their level, if there is 
 
 
 @dataclass(frozen=True)
-class Scale:
+class PowerTransform:
     """(value / unit) ^ power, or its logarithm for power 0, under which the spread is even."""
 
     unit: float
@@ -23,7 +23,7 @@ class Scale:
     signed: bool  # whether any value was negative; if not, no forecast is
 
     @classmethod
-    def fit(cls, y: np.ndarray, block: int) -> "Scale":
+    def fit(cls, y: np.ndarray, block: int) -> "PowerTransform":
         """Guerrero's rule: the power under which blocks differ least in their spread."""
         unit = float(np.abs(y).max()) or 1.0
         if y.min() < 0:
@@ -52,7 +52,7 @@ class Scale:
 
 @dataclass(frozen=True)
 class Channel:
-    scale: Scale
+    scale: PowerTransform
     periods: list[float]
     y: np.ndarray  # scaled, with no gaps
 
@@ -67,7 +67,7 @@ class Channel:
 
         rough = _interpolated(values)
         period = main_period(periods_of(rough / (np.abs(rough).max() or 1)), len(values))
-        scale = Scale.fit(rough, period if period > 1 else PLAIN_BLOCK)
+        scale = PowerTransform.fit(rough, period if period > 1 else PLAIN_BLOCK)
         y = scale.apply(values)
         periods = periods_of(_interpolated(y))
         season = seasonal_part(_interpolated(y), periods, len(y))
@@ -78,7 +78,7 @@ class Channel:
     ) -> np.ndarray:
         """(methods, origins, horizon) in the order of LINEAR, learnt from the first `cut` steps."""
         y = self.y[: origins[-1] + 1]
-        task = linear.Task(main_period(self.periods, cut), cut, origins, horizon)
+        task = linear.ForecastTask(main_period(self.periods, cut), cut, origins, horizon)
         season = seasonal_part(y[:cut], self.periods, len(y) + horizon)
         rest, ahead = y - season[: len(y)], season[origins[:, None] + 1 + np.arange(horizon)]
         return np.stack(

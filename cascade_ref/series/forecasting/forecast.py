@@ -1,19 +1,19 @@
 """Making a forecast: every method is backtested, refitted to the whole history, and blended."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import chain
+from typing import Annotated, TypeAlias
 
 import numpy as np
 
-from ... import checks
 from ...backends import Backend
-from ...storage.archive import stored
-from ..estimator import Arrays, Header
+from ...base import checks
+from ...base.records import Axes
 from .blending import Trials, blend, folds
-from .channel import LINEAR, Channel, Scale
+from .channel import LINEAR, Channel, PowerTransform
 from .history import History
-from .labels import Labels
+from .labels import Labelling
 from .loop import SCOUT, Loop
 
 MOST_STEPS = 30_000  # older ones are left out: over three years of hours
@@ -22,19 +22,22 @@ WORTH_A_LOOP = 200  # and from which one is tried unasked
 LOST = 0.4  # of a channel's deviation: the usual end of a chaotic forecast's valid time
 PROMISING = 0.9  # of the best linear error, which the scout must get under at some step ahead
 
+Curves: TypeAlias = Annotated[np.ndarray, Axes("horizon", "channels")]
+
 
 @dataclass(frozen=True)
 class Forecast:
-    """Arrays are (horizon, channels), each channel on its own scale. Nothing else is kept."""
+    """Each channel of the curves is on its own scale. Nothing else is kept."""
 
-    centre: np.ndarray
-    spread: np.ndarray
-    freedom: np.ndarray
-    naive: np.ndarray
-    linear: np.ndarray
-    steps: np.ndarray  # their dates, or their numbers
-    scales: list[Scale]
-    labels: Labels
+    centre: Curves
+    spread: Curves
+    freedom: Curves
+    naive: Curves
+    linear: Curves
+    steps: Annotated[np.ndarray, Axes("horizon", kinds="i")]  # their numbers, or times if `dated`
+    dated: bool
+    scales: list[PowerTransform]
+    labels: Labelling
     seasons: list[list[float]]
     weights: list[dict[str, float]]
     notes: list[str]
@@ -50,26 +53,12 @@ class Forecast:
         reach = self.spread * stdtrit(self.freedom, (1 + level) / 2)
         return self.in_units(self.centre - reach), self.in_units(self.centre + reach)
 
-    def pack(self) -> tuple[Header, Arrays]:
-        header = asdict(self)
-        arrays = {name: header.pop(name) for name in (*_CURVES, "steps")}
-        header["dated"] = self.steps.dtype.kind == "M"
-        return header, arrays | {"steps": self.steps.astype(np.int64)}
+    @property
+    def labelled_steps(self) -> np.ndarray:
+        return self.steps.astype("datetime64[us]" if self.dated else np.int64)
 
-    @classmethod
-    def unpack(cls, header: Header, arrays: Arrays) -> "Forecast":
-        scales = [Scale(**scale) for scale in header["scales"]]
-        steps = stored(arrays, "steps", "i", (arrays["steps"].size,))
-        curves = {name: stored(arrays, name, "f", (len(steps), len(scales))) for name in _CURVES}
-        return cls(
-            **curves,
-            steps=steps.astype("datetime64[us]" if header["dated"] else np.int64),
-            scales=scales,
-            labels=Labels(**header["labels"]),
-            seasons=list(header["seasons"]),
-            weights=list(header["weights"]),
-            notes=list(header["notes"]),
-        )
+    def check(self) -> None:
+        checks.integer("its number of scales", len(self.scales), *[self.centre.shape[1]] * 2)
 
 
 _CURVES = ("centre", "spread", "freedom", "naive", "linear")
@@ -136,7 +125,8 @@ def make_forecast(
     curves = np.stack([e.curves()[:, -horizon:] for e in entries], axis=2)
     return Forecast(
         **dict(zip(_CURVES, curves, strict=True)),
-        steps=history.future(horizon),
+        steps=history.future(horizon).astype(np.int64),
+        dated=history.times is not None,
         scales=[e.channel.scale for e in entries],
         labels=history.labels,
         seasons=[sorted(e.channel.periods) for e in entries],

@@ -5,10 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from ... import checks
-from ...backends import falls_back
-from ...backends.blas import serial_blas
-from ..estimator import Estimator
+from ...backends import on_backend
+from ...base import checks
+from ..estimator import SeriesEstimator
 from .backtest import Backtest, backtest
 from .forecast import MOST_STEPS, Forecast, make_forecast
 from .history import History
@@ -16,7 +15,7 @@ from .history import History
 MOST_HORIZON = 10_000
 
 
-class Forecaster(Estimator[Forecast]):
+class Forecaster(SeriesEstimator[Forecast]):
     """A blend of linear methods and the reservoir, weighted by a backtest on the history itself.
 
     A history is (time,) or (time, channels): an array, or a series or frame that may have dates.
@@ -24,7 +23,7 @@ class Forecaster(Estimator[Forecast]):
     none; by default they are found. With `closed_loop`, the reservoir forecasts alone.
     """
 
-    model_type = Forecast
+    FORMAT, RECORD = "cascade-ref series forecast", Forecast
 
     def __init__(
         self,
@@ -45,12 +44,14 @@ class Forecaster(Estimator[Forecast]):
     def predict(self) -> Any:
         """The next `horizon` steps: an array, or for pandas a Series or frame on their dates."""
         model = self._fitted()
-        return model.labels.dress(model.in_units(model.centre), model.steps)
+        return model.labels.dress(model.in_units(model.centre), model.labelled_steps)
 
     def predict_interval(self, level: float = 0.9) -> tuple[Any, Any]:
         """(lower, upper), between which each step should fall with probability `level`."""
         model = self._fitted()
-        lower, upper = (model.labels.dress(edge, model.steps) for edge in model.interval(level))
+        lower, upper = (
+            model.labels.dress(edge, model.labelled_steps) for edge in model.interval(level)
+        )
         return lower, upper
 
     def backtest(self, history: Any, windows: int = 5, level: float = 0.9) -> Backtest:
@@ -61,7 +62,7 @@ class Forecaster(Estimator[Forecast]):
     @property
     def steps_(self) -> np.ndarray:
         """The forecast's dates as datetime64, or with no dates its step numbers."""
-        return self._fitted().steps.copy()
+        return self._fitted().labelled_steps
 
     @property
     def seasons_(self) -> list[list[float]]:
@@ -78,12 +79,13 @@ class Forecaster(Estimator[Forecast]):
         """What was sorted, joined or found missing in the history."""
         return self._fitted().notes
 
-    @falls_back
-    @serial_blas()
+    @on_backend
     def _forecast(self, history: History) -> Forecast:
         closed_loop = checks.flag("closed_loop", self.closed_loop)
         horizon, periods = self._horizon(), self._periods()
-        return make_forecast(self._backend(), history.checked(), horizon, periods, closed_loop)
+        return make_forecast(
+            self.backend_choice.get(), history.checked(), horizon, periods, closed_loop
+        )
 
     def _horizon(self) -> int:
         return checks.integer("horizon", self.horizon, 1, MOST_HORIZON)

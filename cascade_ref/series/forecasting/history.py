@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from ...data.arrays import numeric_array
-from ...data.columns import as_frame, is_number, is_time, parse_times, spell
-from ...data.columns.frames import is_labelled
+from ...data.columns.coder import read_numbers
+from ...data.columns.dates import Dates, find_dates, is_finer_than_days
+from ...data.columns.frames import Frame, Origin, as_frame, is_labelled
 from .calendar import Calendar, find_calendar, show
-from .labels import Labels
+from .labels import Labelling
 
 LEAST_VALUES = 8  # half to learn from, and half to measure the error on
 MOST_EMPTY = 20  # steps of the grid for each date; more means that some date is wrong
@@ -21,7 +22,7 @@ REPEATS = ("mean", "sum", "last")
 @dataclass(frozen=True)
 class History:
     values: np.ndarray  # (steps, channels)
-    labels: Labels = field(default_factory=Labels)
+    labels: Labelling = field(default_factory=Labelling)
     calendar: Calendar | None = None
     times: np.ndarray | None = None  # of each step, in microseconds
     notes: tuple[str, ...] = ()  # what was done to the rows
@@ -39,16 +40,33 @@ class History:
         if values.ndim not in (1, 2) or 0 in values.shape[1:]:
             raise ValueError(f"the history must be (time,) or (time, channels), got {values.shape}")
         columns = values[:, None] if values.ndim == 1 else values
-        return cls(columns.astype(np.float64), Labels(flat=values.ndim == 1))
+        return cls(columns.astype(np.float64), Labelling(flat=values.ndim == 1))
 
     @classmethod
-    def dated(
-        cls, dates: np.ndarray, values: np.ndarray, labels: Labels, repeats: str | None = None
+    def of_columns(
+        cls, frame: Frame, dates: Dates | None, repeats: str | None = None, labels: Any = None
     ) -> "History":
         """`repeats` says how to join rows of one date. By default only a few may disagree."""
-        if np.isnat(dates).any():
-            raise ValueError(f"row {np.isnat(dates).argmax()} has no date")
-        times, notes = dates.astype("datetime64[us]").astype(np.int64), []
+        values = read_numbers(frame).astype(np.float64)
+        labels = labels or Labelling(names=list(frame.names or range(frame.width)))
+        if dates is None:
+            return cls(values, labels)
+        undated = np.isnat(dates.values)
+        if (lost := undated & ~np.isnan(values).all(axis=1)).any():
+            row = frame.origin.row(int(lost.argmax()))
+            raise ValueError(f"{frame.origin.name}, {row}: there is no date")
+        try:
+            times = dates.values[~undated].astype("datetime64[us]").astype(np.int64)
+            return cls._on_grid(times, values[~undated], replace(labels, utc=dates.utc), repeats)
+        except ValueError as error:
+            remedy = frame.origin.remedies["repeats" if isinstance(error, _Repeats) else "dates"]
+            raise ValueError(f"{frame.origin.name}: {error}. {remedy}") from None
+
+    @classmethod
+    def _on_grid(
+        cls, times: np.ndarray, values: np.ndarray, labels: Labelling, repeats: str | None
+    ) -> "History":
+        notes = []
         if (np.diff(times) < 0).any():
             order = np.argsort(times, kind="stable")
             times, values = times[order], values[order]
@@ -90,6 +108,12 @@ class History:
                 remarks.append(f"{self.name(j)} is constant, and so is its forecast")
         return remarks
 
+    def cuts(self, horizon: int, windows: int) -> list[int]:
+        """For up to `windows` backtests, a horizon apart, with half of the history or more seen."""
+        count, seen = len(self.values), np.isfinite(self.values).cumsum(axis=0).min(axis=1)
+        cuts = range(count - horizon, (count - 1) // 2, -horizon)
+        return [cut for cut in cuts if seen[cut - 1] >= LEAST_VALUES][:windows][::-1]
+
     def first(self, count: int) -> "History":
         times = None if self.times is None else self.times[:count]
         return replace(self, values=self.values[:count], times=times)
@@ -126,9 +150,9 @@ def _joined(
     low, high = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
     differ = (low < high).any(axis=1)
     if how is None and differ.sum() > max(1, FEW_REPEATS * len(starts)):
-        raise RepeatedDatesError(
+        raise _Repeats(
             f"{differ.sum()} dates are repeated with different values, first "
-            f"{show(times[starts][differ][0])}: keep one series, or join each date's rows"
+            f"{show(times[starts][differ][0])}"
         )
     known = ~np.isnan(values)
     if how == "last":
@@ -146,61 +170,37 @@ def _joined(
     return times[starts], np.where(np.isnan(low), np.nan, joined)
 
 
-class RepeatedDatesError(ValueError):
+class _Repeats(ValueError):
     """Many dates have several rows, which disagree."""
 
 
 def _of_labelled(data: Any) -> History:
-    """Dates are in a pandas index, or else in a frame's first column of dates."""
+    """Dates are in a pandas index, or else in a frame's columns."""
     import narwhals
 
     table = narwhals.from_native(data, eager_only=True, allow_series=True)
     index, flat = narwhals.maybe_get_index(table), not hasattr(table, "columns")
-    if flat:
-        names, table = [getattr(data, "name", None)], table.alias("values").to_frame()
-    else:
-        names = list(table.columns)
-    frame = as_frame(table.to_native())
-    columns = [frame.cells(j) for j in range(frame.width)]
-    dates = None if index is None else _dates(index)
-    for j in range(0 if flat or dates is not None else len(columns)):
-        source = columns[j] if index is None else sys.modules["pandas"].Index(data.iloc[:, j])
-        if (dates := _dates(source)) is not None:
-            index = None if index is None else source
-            del names[j], columns[j]
-            break
-    if not columns:
-        raise ValueError("the history has dates, but no values")
-    values = np.stack(list(map(_numbers, names, columns)), axis=1)
-    labels = Labels.of(index, names, flat)
-    if dates is None:
-        return History(values, labels)
-    if index is not None and labels.zone and is_finer_than_days(dates):
-        # The hours are evenly spaced in UTC, where days and months are in local time.
-        dates, labels = np.asarray(index.tz_convert(None)), replace(labels, utc=True)
-    return History.dated(dates, values, labels)
+    names = [getattr(data, "name", None)] if flat else list(table.columns)
+    native = table.alias(str(names[0] or "values")).to_frame().to_native() if flat else data
+    frame = replace(as_frame(native), origin=Origin("the history"))
+    dates = None if index is None else _index_dates(index)
+    if dates is None and frame.width > 1 and (dates := find_dates(frame)):
+        if not (kept := [j for j in range(frame.width) if j not in dates.columns]):
+            raise ValueError("the history has dates, but no values")
+        frame, names = frame.select(kept), [names[j] for j in kept]
+        if index is not None:  # the column's type may have a zone or a period
+            index = sys.modules["pandas"].Index(data.iloc[:, dates.columns[0]])
+            dates = _index_dates(index) if getattr(index, "tz", None) else dates
+    return History.of_columns(frame, dates, labels=Labelling.of(index, names, flat))
 
 
-def is_finer_than_days(dates: np.ndarray) -> bool:
-    return bool((np.diff(np.unique(dates)) < np.timedelta64(12, "h")).any())
-
-
-def _dates(cells: Any) -> np.ndarray | None:
-    """The local datetime64 of an index or a column, if that is what it holds."""
-    if hasattr(cells, "to_timestamp"):
-        cells = cells.to_timestamp()
-    if getattr(cells, "tz", None):
-        cells = cells.tz_localize(None)
-    cells = np.asarray(cells)
-    if cells.dtype.kind == "M":
-        return cells
-    if cells.dtype.kind not in "OUT" or not len(cells) or isinstance(cells[0], tuple):
+def _index_dates(index: Any) -> Dates | None:
+    """One of plain numbers only labels the rows."""
+    if hasattr(index, "to_timestamp"):
+        index = index.to_timestamp()
+    if getattr(index, "tz", None):
+        utc = is_finer_than_days(local := np.asarray(index.tz_localize(None)))
+        return Dates(np.asarray(index.tz_convert(None)) if utc else local, [], utc)
+    if index.nlevels > 1 or index.dtype.kind not in "MO":
         return None
-    first = spell(cells[0])
-    return parse_times(list(map(spell, cells))) if is_time(first) and not is_number(first) else None
-
-
-def _numbers(name: Any, cells: np.ndarray) -> np.ndarray:
-    if cells.dtype.kind == "O":
-        cells = np.array([spell(cell) or "nan" for cell in cells])
-    return numeric_array("the history" if name is None else repr(name), cells).astype(np.float64)
+    return find_dates(Frame.of_columns([np.asarray(index)], len(index), origin=Origin("the index")))

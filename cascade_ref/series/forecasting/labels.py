@@ -9,11 +9,11 @@ import numpy as np
 
 
 @dataclass(frozen=True)
-class Labels:
+class Labelling:
     """Plain values, so that they can be stored as JSON."""
 
     flat: bool = False  # one channel, with no axis for it
-    names: Sequence[str | int | None] | None = None
+    names: list[str | int | bool | None] | None = None
     pandas: bool = False
     start: int = 0  # with no dates, step t is labelled start + stride · t
     stride: int = 1
@@ -22,7 +22,7 @@ class Labels:
     utc: bool = False  # whether the dates are UTC's rather than the zone's
 
     @classmethod
-    def of(cls, index: Any, names: Sequence[Any], flat: bool) -> "Labels":
+    def of(cls, index: Any, names: Sequence[Any], flat: bool) -> "Labelling":
         """`index` is pandas', or None for another library's frame."""
         labels = cls(flat, [n if isinstance(n, str | int | None) else str(n) for n in names])
         if index is None:

@@ -11,7 +11,7 @@ from itertools import product
 import numpy as np
 
 from ...backends import Backend
-from ...readout.ridge.sums import Sums
+from ...linear.sums import GramSums
 
 LEVEL_RATES = (0.02, 0.07, 0.15, 0.3, 0.5, 0.75, 1.0)
 SEASON_RATES = (0.0, 0.1, 0.3)
@@ -27,19 +27,19 @@ LEAST_NOISE = 1e-12  # of the variance
 
 
 @dataclass(frozen=True)
-class Task:
+class ForecastTask:
     period: int  # the main one, or 1
     cut: int
     origins: np.ndarray
     horizon: int
 
 
-def seasonal_naive(y: np.ndarray, task: Task) -> np.ndarray:
+def seasonal_naive(y: np.ndarray, task: ForecastTask) -> np.ndarray:
     """The last cycle again; with no season, the last value."""
     return y[task.origins[:, None] + 1 - task.period + np.arange(task.horizon) % task.period]
 
 
-def smoothing(y: np.ndarray, task: Task, *, damped: bool) -> np.ndarray:
+def smoothing(y: np.ndarray, task: ForecastTask, *, damped: bool) -> np.ndarray:
     """Holt-Winters, averaged over a grid of rates by how well each fitted.
 
     Its slope either adapts and is damped, or stays at half of the long-run one: the theta method.
@@ -83,14 +83,14 @@ def _smooth(
     return levels, slopes, seasons
 
 
-def autoregression(backend: Backend, y: np.ndarray, task: Task) -> np.ndarray:
+def autoregression(backend: Backend, y: np.ndarray, task: ForecastTask) -> np.ndarray:
     """Ridge on lags, fed its own forecasts. It returns to the mean."""
     m, lags = task.period, _lags(task)
     # A lag matters less the further it is from now, or from one cycle ago.
     sizes = PRIOR / np.minimum(lags, np.abs(lags - m) + 2)
     t = np.arange(lags[-1], task.cut)
     x = y[t[:, None] - lags] * sizes
-    sums, noise = Sums.of(backend, x, y[t, None]), y[t].var() + np.finfo(float).tiny
+    sums, noise = GramSums.of(backend, x, y[t, None]), y[t].var() + np.finfo(float).tiny
     least = LEAST_NOISE * (noise + len(t) * x.var())
     for _ in range(NOISE_ROUNDS):
         [(solved, level)] = sums.solve([max(noise, least)])
@@ -107,13 +107,13 @@ def autoregression(backend: Backend, y: np.ndarray, task: Task) -> np.ndarray:
     return paths[:, known:]
 
 
-def autoregression_of_changes(backend: Backend, y: np.ndarray, task: Task) -> np.ndarray:
+def autoregression_of_changes(backend: Backend, y: np.ndarray, task: ForecastTask) -> np.ndarray:
     """The same on the changes from step to step. It keeps to the long-run slope."""
-    shifted = Task(task.period, task.cut - 1, task.origins - 1, task.horizon)
+    shifted = ForecastTask(task.period, task.cut - 1, task.origins - 1, task.horizon)
     return y[task.origins, None] + autoregression(backend, np.diff(y), shifted).cumsum(axis=1)
 
 
-def _lags(task: Task) -> np.ndarray:
+def _lags(task: ForecastTask) -> np.ndarray:
     m = task.period
     lags = np.arange(1, max(1, min(max(m + 1, SHORT_LAGS), MOST_LAGS, task.cut // 4)) + 1)
     if m >= MOST_LAGS and task.cut > 3 * m:

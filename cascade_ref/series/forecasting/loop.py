@@ -7,7 +7,7 @@ import numpy as np
 
 from ...backends import Backend
 from ...config import CascadeConfig
-from ..dynamics.model import Regressor, read_out
+from ..dynamics.model import DynamicModel, read_out
 from ..dynamics.recordings import Recordings
 from ..dynamics.search import Knobs
 from ..dynamics.training import train
@@ -23,7 +23,7 @@ MARGIN = 0.1  # of the range so far; a loop that left the known states further c
 @dataclass(frozen=True)
 class Loop:
     backend: Backend
-    model: Regressor
+    model: DynamicModel
     jitter: float
 
     @classmethod

@@ -7,7 +7,7 @@ import pytest
 
 from cascade_cupy import assembly
 from cascade_ref import Cascade, Readout, presets
-from cascade_ref.readout.ridge import sums
+from cascade_ref.linear import sums
 from tests.cascade_cupy.card.models import DEEP, RIDGE, examples
 from tests.cascade_cupy.card.stages import uniform
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from cascade_cupy import conv, launching, orbit, run, transit
-from cascade_ref.errors import KernelError
+from cascade_ref.base.errors import KernelError
 from tests.cascade_cupy.card.stages import assert_close, exciter, reservoir, uniform
 
 BARRIER = "__syncthreads();"

@@ -11,7 +11,7 @@ import pytest
 from cascade_cupy import assembly
 from cascade_ref import Cascade, Conv, DivergenceError, Pool, Readout, ReadoutConfig
 from cascade_ref.backends import Backend
-from cascade_ref.readout.ridge.sums import Sums
+from cascade_ref.linear.sums import GramSums
 from tests.cascade_cupy.card.models import CONFIG, DEEP, RIDGE, examples
 from tests.cascade_cupy.card.stages import assert_close
 
@@ -98,7 +98,7 @@ def test_ridge_on_more_rows_than_it_keeps(rng, monkeypatch, grouped):
 
 def test_even_rough_sums_are_made_in_float64(gpu):
     X, y = examples("values", count=500)
-    assert_close(Sums.of(gpu, X, y, rough=True).xx, Sums.of(Backend(), X, y).xx, 1e-12)
+    assert_close(GramSums.of(gpu, X, y, rough=True).xx, GramSums.of(Backend(), X, y).xx, 1e-12)
 
 
 def test_the_readout_alone_with_channels_padding_and_validation():

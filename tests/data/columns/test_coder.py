@@ -6,8 +6,9 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from cascade_ref.data.columns import ColumnCoder, as_frame
-from cascade_ref.data.columns.stored import coder_from_json, coder_to_json
+from cascade_ref import ColumnCoder
+from cascade_ref.base.records import from_json, to_json
+from cascade_ref.data import as_frame
 
 COUNT = 200
 RNG = np.random.default_rng(0)
@@ -87,7 +88,7 @@ def test_an_array_of_numbers_is_coded_as_its_columns_are():
 
 def test_the_stored_coder_is_the_same():
     coder = fit(MIXED)
-    assert coder_from_json(json.loads(json.dumps(coder_to_json(coder)))) == coder
+    assert from_json(ColumnCoder, json.loads(json.dumps(to_json(coder))), "coder") == coder
 
 
 @pytest.mark.parametrize(

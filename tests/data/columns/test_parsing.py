@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from cascade_ref.data.columns import (
+from cascade_ref.data import (
     AmbiguousError,
     find_decimal,
     parse_number,
     parse_numbers,
-    parse_times,
     split_amount,
 )
+from cascade_ref.data.columns.times import parse_times
 
 
 @pytest.mark.parametrize(

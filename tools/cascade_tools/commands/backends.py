@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from cascade_ref.backends import NAMES, why_unavailable
+from cascade_ref.backends import NAMES, own_backends, why_unavailable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -11,7 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    reasons = {name: why_unavailable(name) for name in NAMES}
+    reasons = {name: why_unavailable(name) for name in (*NAMES, *own_backends())}
     chosen = next(name for name, reason in reasons.items() if reason is None)
     if args.json:
         print(json.dumps({"auto": chosen, "unavailable_because": reasons}, indent=2))

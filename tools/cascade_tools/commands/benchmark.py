@@ -4,14 +4,14 @@ import argparse
 import importlib
 import platform
 import sys
-from collections.abc import Sequence
 
 import cascade_ref
-from cascade_ref import checks, presets
+from cascade_ref import presets
 from cascade_ref.backends import NAMES, Backend, get_backend, why_unavailable
+from cascade_ref.base import checks
 
 from ..conform import check_backend, load_cases
-from ..console import positive, progress_bar
+from ..console import markdown_table, positive, progress_bar
 from ..studies import speed
 
 PRESETS = {"synth": presets.SYNTH, "mnist": presets.MNIST, "raman": presets.RAMAN}
@@ -22,7 +22,7 @@ FAST_BACKENDS = [name for name in NAMES if name != "spec"]
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Exit status: 0 if every backend passed the golden cases, 1 if not."
     add = parser.add_argument
-    add("--backend", action="append", choices=NAMES, help="only this one; may be repeated")
+    add("--backend", action="append", help="only this one; may be repeated")
     add("--threads", type=positive, help="CPU threads (default: every core)")
     add("--seconds", type=float, default=0.2, help="how long a timed round should be (%(default)g)")
 
@@ -48,7 +48,8 @@ def run(args: argparse.Namespace) -> int:
     jobs = [f"{preset} {job}, samples/s" for job in JOBS for preset in PRESETS]
     notes = [f"- Not run: {reason}" for reason in missing.values() if reason]
     print(*_machine(backends), *notes, "", sep="\n")
-    print(_markdown([["", "golden cases passed", *jobs], *columns]))
+    header, *rows = zip(["", "golden cases passed", *jobs], *columns, strict=True)
+    print(markdown_table(header, rows))
     return 1 if failed else 0
 
 
@@ -65,7 +66,7 @@ def _rates(backend: Backend, seconds: float) -> list[str]:
 
 def _machine(backends: dict[str, Backend]) -> list[str]:
     """A backend is named after the library that it runs on."""
-    libraries = dict.fromkeys(name for name in ("numpy", *backends) if name != "spec")
+    libraries = dict.fromkeys(name for name in ("numpy", *backends) if name in FAST_BACKENDS)
     versions = [f"{name} {importlib.import_module(name).__version__}" for name in libraries]
     threads = next(iter(backends.values())).scheduler.threads
     lines = [
@@ -78,13 +79,3 @@ def _machine(backends: dict[str, Backend]) -> list[str]:
 
         lines.append(f"- GPU: {card.description()}")
     return lines
-
-
-def _markdown(columns: Sequence[Sequence[str]]) -> str:
-    """The first column is aligned to the left, and the others to the right."""
-    aligned = []
-    for i, cells in enumerate(columns):
-        width, justify = max(map(len, cells)), str.rjust if i else str.ljust
-        header, *body = (justify(cell, width) for cell in cells)
-        aligned.append([header, justify(":", width, "-"), *body])
-    return "\n".join(f"| {' | '.join(row)} |" for row in zip(*aligned, strict=True))

@@ -9,9 +9,8 @@ from functools import partial
 from pathlib import Path
 
 from cascade_golden import FOLDER
-from cascade_ref import checks
 from cascade_ref.backends import Backend, get_backend
-from cascade_ref.storage.files import replacing, require_writable
+from cascade_ref.base import checks, replacing, require_writable
 
 from ..conform import Case, Result, check_backend, check_port, keep, load_cases, select
 from ..conform.junit import to_junit

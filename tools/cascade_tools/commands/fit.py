@@ -3,23 +3,17 @@
 import argparse
 import contextlib
 import json
+from dataclasses import asdict
 from typing import Any
 
-import numpy as np
-
-from cascade_ref import Cascade
-from cascade_ref.data.drift import drift
-from cascade_ref.storage.files import replacing, require_writable
+from cascade_ref.base import replacing, require_writable
 
 from ..console import text_table
 from ..tables.writing import refuse_overwriting
 from . import options
-from .holdout import Split, replicate_groups, split_rows
 from .inputs import input_paths
 from .training import Training
 
-MIN_HELD_OUT = 2  # R² needs two
-FEW_ROWS, MOST_FOLDS = 2000, 5  # one split of so few rows can be off by 0.05, so several are made
 LISTED_COLUMNS = 30  # past this many, plain numbers are only counted
 
 
@@ -52,8 +46,9 @@ def run(args: argparse.Namespace) -> int:
     for path in filter(None, [args.out, args.save_config]):
         require_writable(path)  # now, so that a bad path costs no training
     training = Training.read(args)
-    model = training.fit("training")
-    report = _report(training, model)
+    with training.arguments("training") as arguments:
+        model = training.model.fit(training.rows, training.targets, **arguments)
+    report = _report(args, training)
     with contextlib.ExitStack() as stack:
         if args.save_config:
             config_path = stack.enter_context(replacing(args.save_config))
@@ -64,68 +59,31 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _report(training: Training, model: Cascade) -> dict[str, Any]:
+def _report(args: argparse.Namespace, training: Training) -> dict[str, Any]:
+    model = training.model
     assert model.config is not None
     rows, coder = training.rows, model.coder
     kinds = enumerate(coder.kinds) if coder else ()
     return {
-        "task": training.task,
+        "task": model.config.readout.task,
         "rows": len(rows),
         "rows_without_target": len(training.all_rows) - len(rows),
         "features": len(coder.used) if coder else rows.width,
         "columns": [{"column": rows.key(j), "read_as": str(kind)} for j, kind in kinds],
         "classes": None if model.classes is None else model.classes.tolist(),
-        "held_out": _held_out(training, model),
+        "held_out": _held_out(training, args.holdout) if args.holdout else None,
         "backend": model.backend,
-        "model": training.args.out,
+        "model": args.out,
         "config": model.config.to_dict(),
     }
 
 
-def _held_out(training: Training, model: Cascade) -> dict[str, Any] | None:
-    """Both arms start afresh, so that no coding, scaling or config has seen a held row."""
-    count, share = len(training.y), training.args.holdout
-    if not share:
-        return None
-    time_order = model.coder.time_order if model.coder else 0
-    if not time_order and training.task == "regression":
-        time_order = abs(drift(training.y))
-    groups = training.groups
-    if groups is None:
-        groups = replicate_groups(training.rows, model.coder, training.y, training.task)
-    strata = np.zeros(count, np.intp)
-    if training.task == "classification":
-        strata = np.unique(training.y, return_inverse=True)[1]
-    splits = [split_rows(groups, strata, share, time_order)]
-    distinct = len(np.unique(groups))
-    if splits[0].by == "random" and distinct <= FEW_ROWS:
-        folds = range(1, min(MOST_FOLDS, int(1 / share)))
-        splits += [split_rows(groups, strata, share, time_order, fold) for fold in folds]
-    splits = [split for split in splits if _is_usable(split, strata)]
-    if not splits:
-        return None
-    scores = [_scores(training, split) for split in splits]
-    return {
-        "metric": "accuracy" if training.task == "classification" else "r2",
-        "rows": len(splits[0].held),
-        "folds": len(splits),
-        "split": splits[0].by,
-        "grouped": distinct < count,
-        "stages": scores[0]["stages"],
-        **{arm: float(np.mean([found[arm] for found in scores])) for arm in ("cascade", "bypass")},
-    }
-
-
-def _is_usable(split: Split, strata: np.ndarray) -> bool:
-    has_classes = not strata.any() or len(np.unique(strata[split.kept])) >= 2
-    return len(split.held) >= MIN_HELD_OUT and has_classes
-
-
-def _scores(training: Training, split: Split) -> dict[str, Any]:
-    train, test = training.part(split.kept), training.part(split.held)
-    arms = {"cascade": train.fit("scoring"), "bypass": train.fit("scoring bypass", stages="bypass")}
-    scores = {name: arm.score(test.rows, test.targets, test.weights) for name, arm in arms.items()}
-    return scores | {"stages": arms["cascade"].stages.config.stages}
+def _held_out(training: Training, share: float) -> dict[str, Any] | None:
+    model = training.model
+    targets = training.targets.settled(model.readout.config.task)
+    with training.arguments("scoring") as arguments:
+        score = model.held_out_score(training.rows, targets, share=share, **arguments)
+    return asdict(score) if score else None
 
 
 def _describe(report: dict[str, Any]) -> str:

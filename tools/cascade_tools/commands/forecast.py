@@ -3,19 +3,17 @@
 import argparse
 import itertools
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from cascade_ref.series import Backtest, Forecaster
-from cascade_ref.series.forecasting.backtest import window_cuts
-from cascade_ref.series.forecasting.history import REPEATS, History
+from cascade_ref.data import find_dates
+from cascade_ref.series import REPEATS, Backtest, Forecaster, History
 
+from .. import forecast_plot
 from ..console import add_backend_options, note, positive, text_table
-from ..forecast import drawing
-from ..forecast.dates import find_dates
-from ..forecast.reading import read_history
 from ..plots import figure
 from ..tables import Hints, Table, is_npy, read_table
 from ..tables.writing import opened, refuse_overwriting, require_room, write_table
@@ -59,15 +57,15 @@ def run(args: argparse.Namespace) -> int:
     for remark in model.notes_:
         note(remark)
     backtest = None
-    if window_cuts(history, args.horizon, args.windows):
+    if history.cuts(args.horizon, args.windows):
         backtest = model.backtest(history, args.windows, args.level)
     else:
         note(f"{len(history.values)} steps are too few to backtest this horizon: trust it little")
     forecast = _forecast_columns(history, model, args.level)
     _write(out, forecast)
     print(_preview(forecast), *_summary(history, model, backtest, args.level), sep="\n\n")
-    with figure(plot, 9, 1.4 + 2.8 * drawing.panels(history)) as canvas:
-        drawing.draw(canvas, history, model, backtest, args.level)
+    with figure(plot, 9, 1.4 + 2.8 * forecast_plot.panels(history)) as canvas:
+        forecast_plot.draw(canvas, history, model, backtest, args.level)
     if backtest:
         _write(tried, _backtest_columns(history, backtest))
     print("\nwrote", ", ".join(map(str, paths if backtest else paths[:2])))
@@ -92,9 +90,15 @@ def _read(args: argparse.Namespace) -> History:
     table = read_table(args.data, options.format_of(args), hints)
     columns, dates = table.columns.find_all(args.column), None
     if (args.date or "").lower() != "none":
-        dates = find_dates(table, args.date, columns, args.day_first)
+        given = None if args.date is None else table.columns.find(args.date)
+        dates = find_dates(table.unparsed(), columns, given, args.day_first)
     columns = columns or _only_column(table, dates.columns if dates else [])
-    return read_history(table, columns, dates, args.repeats)
+    if dates is None:
+        note("with no dates, the rows are taken as even steps")
+    history = History.of_columns(table.frame(columns), dates, args.repeats)
+    return replace(
+        history, labels=replace(history.labels, names=list(map(table.columns.name, columns)))
+    )
 
 
 def _only_column(table: Table, dates: list[int]) -> list[int]:

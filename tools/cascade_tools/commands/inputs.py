@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from cascade_ref import Cascade
-from cascade_ref.data.columns import Frame, folded, is_number, match_columns
+from cascade_ref.data import Frame, folded, is_number, match_columns
 
 from ..console import note, progress_bar
 from ..tables import Hints, Table, read_table
@@ -40,11 +40,10 @@ def open_table(args: argparse.Namespace, names: Sequence[str] | None = None) -> 
 
 def load_for_rows(args: argparse.Namespace) -> tuple[Cascade, Table, Frame]:
     """The saved model, the data file, and its columns for the model."""
-    automatic = args.backend == "auto"
-    model = Cascade.load(args.model, "numpy" if automatic else args.backend, args.threads)
+    model = Cascade.load(args.model, args.backend, args.threads)
     table, config = open_table(args, model.columns), model.stages.config
-    if automatic and len(table) * config.N * config.T > QUICK_WORK:
-        model = Cascade.load(args.model, "auto", args.threads)
+    if model.backend_choice.name == "auto" and len(table) * config.N * config.T <= QUICK_WORK:
+        model.set_params(backend="numpy")
     unused = {*table.columns.find_all(args.drop), *target_columns(args, table)}
     columns = [j for j in range(table.columns.width) if j not in unused]
     if (found := match_columns(table.columns.names, model.columns, table.name)) is not None:

@@ -3,11 +3,11 @@
 import argparse
 from typing import Any
 
-from cascade_ref.data.columns import OVERRIDES
+from cascade_ref.data import OVERRIDES
 
 from ..console import add_backend_options, positive
 from ..tables.cells import SEPARATORS, Format
-from .recipe import PRESETS
+from .config_option import PRESETS
 
 DECIMALS = {"point": ".", "comma": ","}
 

@@ -7,8 +7,7 @@ from functools import partial
 import numpy as np
 
 from cascade_ref import Cascade
-from cascade_ref.data.columns import Frame
-from cascade_ref.data.rows import Progress
+from cascade_ref.data import Frame, Progress
 
 from ..console import note
 from ..tables import is_npy, writing

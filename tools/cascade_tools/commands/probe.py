@@ -5,7 +5,7 @@ import json
 
 import numpy as np
 
-from cascade_ref.frozen.probe import DEAD, PROBE_ROWS
+from cascade_ref import Probe
 
 from . import options
 from .training import load_stages
@@ -20,9 +20,9 @@ def run(args: argparse.Namespace) -> int:
     if len(rows) < 2:
         raise ValueError(f"{args.data} has one row, and variation across rows needs two or more")
     # Spread over the file, since the first rows of a sorted table are all of one class.
-    index = np.linspace(0, len(rows) - 1, min(len(rows), PROBE_ROWS)).astype(int)
+    index = np.linspace(0, len(rows) - 1, min(len(rows), Probe.ROWS)).astype(int)
     probe = model.probe(rows.take(index))
-    advice = probe.advice() if list(probe.values())[-1].variation < DEAD else None
+    advice = probe.advice() if probe.is_dead else None
     if args.json:
         print(json.dumps({"stages": probe.to_dict(), "advice": advice}, indent=2))
     else:

@@ -9,7 +9,7 @@ from typing import Any, get_args
 import numpy as np
 
 from cascade_ref import presets
-from cascade_ref.backends.blas import serial_blas
+from cascade_ref.backends import serial_blas
 from cascade_ref.spec.stages import Order
 
 from ..console import add_backend_options, epoch_bar, note, positive, progress_bar, text_table
@@ -52,6 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = fit.add_argument_group("for a folder that holds Training/ and Validation/")
     group.add_argument("--method", choices=("ridge", "adam"), help="(default: ridge)")
     group.add_argument("--epochs", type=positive, help="of Adam (default: 60)")
+    group.add_argument("--stages", choices=get_args(Order), help="(default: cascade)")
     fit.set_defaults(action=_fit)
     for action in (correct, fit):
         _add_shared_options(action)
@@ -69,8 +70,8 @@ def _add_shared_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--bands", type=_bands, help=text)
     text = "the FWHM above which a hump is background (default: 300 cm-1)"
     parser.add_argument("--max-width", type=float, metavar="FWHM", help=text)
-    parser.add_argument("--stages", choices=get_args(Order), help="of a labelled fit's Cascade")
     add_backend_options(parser)
+    parser.set_defaults(backend=None)
     add_format_options(parser)
 
 
@@ -175,8 +176,10 @@ def _correct(args: argparse.Namespace) -> int:
     _protect([args.out / results.SUMMARY, overlay, *outputs], inputs)
     folder, models = results.Results(args.out, paths, args.overwrite), []
     if args.model:
-        _refuse_given(args, "with --model, which is fitted already", "bands", "max_width", "stages")
-        models = [BaselineModel.load(args.model, args.backend, args.threads)]
+        _refuse_given(args, "with --model, which is fitted already", "bands", "max_width")
+        models = [BaselineModel.load(args.model, args.backend or "auto", args.threads)]
+    else:
+        _refuse_given(args, "without --model: a band fit runs no Cascade", "backend", "threads")
     outcomes = _read_what_can_be(paths, args)
     if not outcomes and not folder.foreign:
         return BAD_INPUT
@@ -254,7 +257,8 @@ def _fit(args: argparse.Namespace) -> int:
 
 @serial_blas()
 def _fit_unlabelled(args: argparse.Namespace) -> None:
-    _refuse_given(args, "without a folder that holds Training/", "method", "epochs")
+    labelled_only = "method", "epochs", "stages", "backend", "threads"
+    _refuse_given(args, "without a folder that holds Training/", *labelled_only)
     outcomes = [_read(path, args) for path in _paths(args)]
     groups = map(batch.as_batches, batch.by_range(outcomes))
     survey = Survey.of(max(groups, key=lambda g: sum(len(b.spectra) for b in g)), args.max_width)
@@ -277,7 +281,7 @@ def _fit_labelled(args: argparse.Namespace, folder: Path) -> None:
         splits["Training"],
         _given(args, "method", "epochs", "stages", "backend", "threads"),
     )
-    epochs = args.epochs or presets.RAMAN.readout.epochs
+    epochs = (args.epochs or presets.RAMAN.readout.epochs) if args.method == "adam" else None
     with progress_bar("stages") as progress, epoch_bar("training", epochs) as callback:
         model = BaselineModel.from_labelled(
             train.axis,

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from cascade_ref.backends import get_backend
-from cascade_ref.storage.files import replacing
+from cascade_ref.base import replacing
 
 from ..plots import figure
 from . import add_subcommands

@@ -1,6 +1,7 @@
 """`--target`: columns of the data file, or a file of their own."""
 
 import argparse
+import functools
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -9,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from cascade_ref.checks import require_memory
-from cascade_ref.data.columns import (
+from cascade_ref.base import checks
+from cascade_ref.data import (
     Frame,
     Origin,
     Targets,
@@ -43,37 +44,33 @@ def id_columns(table: Table, columns: Sequence[int]) -> list[int]:
     return [j for k, j in enumerate(columns) if is_id(frame, k)]
 
 
-class TargetColumns:
-    """The targets as they are stored. Labels are read only once the task is known."""
+def file_targets(args: argparse.Namespace, data: Table, task: Task | None) -> Targets:
+    path, table = _target_file(args.target, data), None
+    if path and is_npy(path):
+        array = read_npy(path, text=True)
+        cells = list(array.reshape(len(array), -1).T)
+        frame = Frame.of_columns(cells, len(array), origin=Origin(path))
+    else:
+        table = _open_target_file(path, format_of(args)) if path else data
+        columns = _without_ids(table, data) if path else target_columns(args, data)
+        frame = table.frame(columns)
+    if len(frame) != len(data):
+        raise ValueError(f"{data.path} has {len(data)} row(s), but {path} has {len(frame)}")
+    named = [data.columns.find_all([keys]) for keys, kind in args.kind if kind == "category"]
+    if not path and columns in named:
+        frame = replace(frame, categorical=frozenset(frame.columns))
+    if task == "classification" and frame.width > 1:
+        raise ValueError(f"classification takes one target column, got {frame.width}")
+    targets = read_targets(frame, task)
+    if not (table and table.is_text):
+        return targets
 
-    def __init__(self, args: argparse.Namespace, data: Table) -> None:
-        self._table: Table | None = None
-        path = _target_file(args.target, data)
-        if path and is_npy(path):
-            array = read_npy(path, text=True)
-            columns = list(array.reshape(len(array), -1).T)
-            self._frame = Frame.of_columns(columns, len(array), origin=Origin(path))
-        else:
-            self._table = table = _open_target_file(path, format_of(args)) if path else data
-            self._columns = _without_ids(table, data) if path else target_columns(args, data)
-            self._frame = table.frame(self._columns)
-        if len(self._frame) != len(data):
-            raise ValueError(
-                f"{data.path} has {len(data)} row(s), but {path} has {len(self._frame)}"
-            )
-        named = [data.columns.find_all([keys]) for keys, kind in args.kind if kind == "category"]
-        if not path and self._columns in named:
-            self._frame = replace(self._frame, categorical=frozenset(self._frame.columns))
+    @functools.cache
+    def labels() -> np.ndarray:
+        written = np.array(table.text(columns[0]), object)
+        return _labels((written if targets.known is None else written[targets.known]).tolist())
 
-    def read(self, task: Task | None) -> Targets:
-        if task == "classification" and self._frame.width > 1:
-            raise ValueError(f"classification takes one target column, got {self._frame.width}")
-        targets = read_targets(self._frame, task)
-        is_labels = targets.task == "classification" and len(targets.y) > 0
-        if not (is_labels and self._table and self._table.is_text):
-            return targets
-        cells = np.array(self._table.text(self._columns[0]), object)[targets.known]
-        return replace(targets, y=_labels(cells.tolist()))
+    return replace(targets, labels=labels)
 
 
 def _target_file(keys: Sequence[str], table: Table) -> str | None:
@@ -112,7 +109,7 @@ def _labels(cells: list[str]) -> np.ndarray:
     }
     classes = list(first.values())
     _mention_lookalikes(classes)
-    require_memory(4 * len(cells) * max(map(len, classes)), "the labels")
+    checks.require_memory(4 * len(cells) * max(map(len, classes)), "the labels")
     labels = np.array(list(map(spelling.__getitem__, cells)))
     return labels.astype(np.int64) if all(map(INTEGER.fullmatch, classes)) else labels
 

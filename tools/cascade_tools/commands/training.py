@@ -1,84 +1,64 @@
 """What `fit` trains on, and what `transform` and `probe` use when they are given no model."""
 
 import argparse
+import contextlib
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from cascade_ref import Cascade, ReadoutConfig
-from cascade_ref.data.columns import Frame, is_gap
-from cascade_ref.data.intake import targets_alone
-from cascade_ref.data.rows import Rows
-from cascade_ref.data.table_intake import guess_table_task
-from cascade_ref.spec.head import Task
+from cascade_ref import Cascade
+from cascade_ref.data import Frame, Targets, is_gap
 
 from ..console import epoch_bar, progress_bar
 from ..tables import Table
+from .config_option import ConfigOption
 from .inputs import feature_columns, load_for_rows, open_table
-from .recipe import Recipe
-from .targets import TargetColumns
+from .targets import file_targets
 
 
 @dataclass(frozen=True)
 class Training:
-    """The rows that have a target, and all that the options say about them."""
+    """An untrained model, the rows that have a target, and all that the options say of them."""
 
-    args: argparse.Namespace
-    recipe: Recipe
+    model: Cascade
     rows: Frame
-    kinds: dict[int, str]
-    y: np.ndarray
-    task: Task
+    targets: Targets
     groups: np.ndarray | None
     weights: np.ndarray | None
     all_rows: Frame
 
     @classmethod
     def read(cls, args: argparse.Namespace) -> "Training":
-        recipe, table = Recipe.read(args.config), open_table(args)
+        option, table = ConfigOption.read(args.config), open_table(args)
         group = table.columns.find_all(getattr(args, "group", ()))
         weight = table.columns.find_all(filter(None, [getattr(args, "weight", None)]))
-        stored = TargetColumns(args, table)
-        targets = stored.read(getattr(args, "task", None) or recipe.readout.get("task"))
-        known = np.flatnonzero(targets.known)
+        task = getattr(args, "task", None) or option.known.readout.task
+        targets = file_targets(args, table, task)
+        known = np.arange(len(table)) if targets.known is None else np.flatnonzero(targets.known)
         if len(known) < 2:
             found = "one row of data" if len(table) == 1 else f"{len(known)} row(s) with a target"
             raise ValueError(f"{args.data} has {found}, and training needs two or more")
-        all_rows, kinds = feature_columns(args, table, recipe.takes_fields, group + weight)
-        rows = all_rows if targets.known.all() else all_rows.take(known)
-        task = targets.task
-        if task is None:
-            task = guess_table_task(rows, targets.y, kinds)
-            targets = stored.read(task)
-        groups = _groups(table, group, known) if group else None
-        weights = _weights(table, weight, known) if weight else None
-        return cls(args, recipe, rows, kinds, targets.y, task, groups, weights, all_rows)
-
-    @property
-    def targets(self) -> Rows:
-        """In this form the library takes them as they are, and looks for no more gaps."""
-        return targets_alone(self.y)
-
-    def part(self, index: np.ndarray) -> "Training":
-        groups, weights = (None if a is None else a[index] for a in (self.groups, self.weights))
-        return replace(
-            self, rows=self.rows.take(index), y=self.y[index], groups=groups, weights=weights
+        takes_fields = option.known.input == "field"
+        all_rows, kinds = feature_columns(args, table, takes_fields, group + weight)
+        return cls(
+            option.model(args, kinds),
+            all_rows if targets.known is None else all_rows.take(known),
+            replace(targets, known=None),
+            _groups(table, group, known) if group else None,
+            _weights(table, weight, known) if weight else None,
+            all_rows,
         )
 
-    def fit(self, label: str, readout: dict[str, Any] | None = None, **settings: Any) -> Cascade:
-        readout = {"task": self.task, **(readout or {})}
-        model = self.recipe.model(self.args, self.kinds, readout, **settings)
-        epochs = self.recipe.readout.get("epochs", ReadoutConfig().epochs)
+    @contextlib.contextmanager
+    def arguments(self, label: str) -> Iterator[dict[str, Any]]:
+        """The keywords of a fit, with its progress bars."""
+        readout = self.model.known_config.readout
+        epochs = None if readout.unused(["epochs"]) else readout.epochs
         with progress_bar(label) as progress, epoch_bar(label, epochs) as callback:
-            return model.fit(
-                self.rows,
-                self.targets,
-                sample_weight=self.weights,
-                groups=self.groups,
-                progress=progress,
-                callback=callback,
-            )
+            per_row = {"sample_weight": self.weights, "groups": self.groups}
+            yield per_row | {"progress": progress, "callback": callback}
 
 
 def load_stages(args: argparse.Namespace) -> tuple[Cascade, Frame]:
@@ -88,13 +68,12 @@ def load_stages(args: argparse.Namespace) -> tuple[Cascade, Frame]:
     if args.model:
         model, _, rows = load_for_rows(args)
         return model, rows
-    recipe = Recipe.read(args.config)
-    if args.target and not recipe.config:
-        # Only `fit` chooses gains by the targets. The readout is not needed, so it is the cheapest.
+    option = ConfigOption.read(args.config)
+    if args.target and not option.config:
         training = Training.read(args)
-        return training.fit("choosing a config", {"method": "ridge"}), training.all_rows
-    rows, kinds = feature_columns(args, open_table(args), recipe.takes_fields)
-    return recipe.model(args, kinds, {}).fit_stages(rows), rows
+        return training.model.fit_stages(training.rows, training.targets), training.all_rows
+    rows, kinds = feature_columns(args, open_table(args), option.known.input == "field")
+    return option.model(args, kinds).fit_stages(rows), rows
 
 
 def _groups(table: Table, columns: list[int], known: np.ndarray) -> np.ndarray:

@@ -8,9 +8,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from cascade_ref import CascadeConfig
-from cascade_ref.backends.literal import KERNELS, SpecBackend
-from cascade_ref.frozen.stages import FrozenStages
+from cascade_ref import CascadeConfig, FrozenStages
+from cascade_ref.backends import SpecBackend, get_backend
 from cascade_ref.spec import calibration, epochs, network, reservoir
 from cascade_ref.spec.head import output_gradient
 from cascade_ref.spec.layers import Architecture, Parameters
@@ -23,7 +22,7 @@ from .places import FLAT_WEIGHTS, place
 from .verdict import in_tolerances
 
 TOLERANCE = 1e-4  # of the largest magnitude: ten times an output's, as none of these is screened
-SPEC = SpecBackend("spec", KERNELS)
+SPEC = get_backend("spec", threads=1)
 
 
 class Intermediate(NamedTuple):
@@ -179,19 +178,19 @@ def _flat(parameters: Parameters) -> np.ndarray:
 
 
 def _forward(case: Case) -> Intermediates:
-    recorder = _Recorder("spec", KERNELS)
+    recorder = _Recorder("spec", SPEC.kernels)
     ours.run(case, recorder)
     yield from recorder.predicted
 
 
 def _step(case: Case) -> Intermediates:
-    recorder = _Recorder("spec", KERNELS)
+    recorder = _Recorder("spec", SPEC.kernels)
     ours.run(case, recorder)
     yield from recorder.steps()
 
 
 def _training(case: Case, fields: np.ndarray) -> Intermediates:
-    recorder = _Recorder("spec", KERNELS)
+    recorder = _Recorder("spec", SPEC.kernels)
     readout = ours.readout({"input_channels": 1} | case.settings, recorder)
     yield _one("initial_weights", FLAT_WEIGHTS, "before training", readout.initialise().weights)
     c, history = readout.config, readout.fit(fields, case.inputs["targets"]).history

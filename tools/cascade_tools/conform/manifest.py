@@ -6,14 +6,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cascade_golden import FOLDER
-from cascade_ref import checks
-from cascade_ref.storage.archive import DAMAGE, parse_npy
-from cascade_ref.storage.files import PathLike
+from cascade_ref.base import DAMAGE, Arrays, PathLike, checks, parse_npy
 
 FORMAT, VERSION = "cascade-golden", 1
 MAX_BYTES = 1 << 26  # of the manifest, and of all its arrays together
@@ -36,8 +34,6 @@ STAGES = {
     "strict": (),  # those of the stage that its config names in "as"
 }
 WORD = r"\w[\w.-]{0,99}"  # names become file names, so they hold no separator
-
-Arrays: TypeAlias = dict[str, np.ndarray]
 
 
 class ManifestError(ValueError):

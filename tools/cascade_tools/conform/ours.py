@@ -10,17 +10,17 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from cascade_ref import Cascade, CascadeConfig, Readout, ReadoutConfig, pack_images
-from cascade_ref.backends import Backend, get_backend
-from cascade_ref.backends.tuned.twister import stream as tuned_stream
+from cascade_ref.backends import Backend, get_backend, tuned_stream
+from cascade_ref.base import Arrays
 from cascade_ref.spec import packing, reservoir
 from cascade_ref.spec.random import double_draws, float_draws, shuffle
 from cascade_ref.spec.twister import MT32, MT64, stream
 
-from .manifest import Arrays, Case, write_arrays
+from .manifest import Case, write_arrays
 from .verdict import Result, judge, judge_rejection
 
-Config: TypeAlias = dict[str, Any]
-Runner: TypeAlias = Callable[[Config, Arrays, Backend], dict[str, Any]]
+CaseSettings: TypeAlias = dict[str, Any]
+CaseRunner: TypeAlias = Callable[[CaseSettings, Arrays, Backend], dict[str, Any]]
 
 
 def check_backend(case: Case, backend: str | Backend, keep: Path | None = None) -> Result:
@@ -51,7 +51,7 @@ def warm_seconds(case: Case, backend: Backend) -> float:
     return check_backend(case, replace(backend, kernels=kernels)).seconds
 
 
-def _random(config: Config, inputs: Arrays, backend: Backend) -> dict[str, Any]:
+def _random(config: CaseSettings, inputs: Arrays, backend: Backend) -> dict[str, Any]:
     engine, seed = {"mt32": MT32, "mt64": MT64}[config["engine"]], int(config["seed"])
     if config["kind"] == "shuffle":
         words = (stream if backend.name == "spec" else tuned_stream)(engine, seed)
@@ -64,24 +64,25 @@ def _random(config: Config, inputs: Arrays, backend: Backend) -> dict[str, Any]:
     return {"values": values}
 
 
-def _model(config: Config, backend: Backend, stages: str = "cascade") -> Cascade:
+def _model(config: CaseSettings, backend: Backend, stages: str = "cascade") -> Cascade:
     return Cascade(CascadeConfig.from_dict({"stages": stages} | config), backend=backend)
 
 
-def _features(stages: str) -> Runner:
+def _features(stages: str) -> CaseRunner:
     return lambda c, x, backend: {"features": _model(c, backend, stages).transform(x["fields"])}
 
 
-def _cascade(config: Config, inputs: Arrays, backend: Backend) -> dict[str, Any]:
+def _cascade(config: CaseSettings, inputs: Arrays, backend: Backend) -> dict[str, Any]:
     """The spec has a stage order of its own, which a model uses only as a function."""
     model, memory = _model(config, backend), backend.memory
     if backend.name != "spec":
         return {"features": model.transform(inputs["fields"])}
     fields = memory.asarray(inputs["fields"])
-    return {"features": memory.to_host(model.as_function(memory.xp, device=fields.device)(fields))}
+    function = _model(config, get_backend("spec")).as_function(memory.xp, device=fields.device)
+    return {"features": memory.to_host(function(fields))}
 
 
-def _series(config: Config, inputs: Arrays, backend: Backend) -> dict[str, Any]:
+def _series(config: CaseSettings, inputs: Arrays, backend: Backend) -> dict[str, Any]:
     frozen, memory = _model(config, backend, "orbit").stages, backend.memory
     size, depth = frozen.config.N, frozen.config.reservoir.history_depth
     advance = backend.kernels.run(frozen.reservoir(backend, memory.asarray))
@@ -90,7 +91,7 @@ def _series(config: Config, inputs: Arrays, backend: Backend) -> dict[str, Any]:
     return {"states": memory.to_host(states)[:, 0, :]}
 
 
-def _packing(config: Config, inputs: Arrays, backend: Backend) -> dict[str, Any]:
+def _packing(config: CaseSettings, inputs: Arrays, backend: Backend) -> dict[str, Any]:
     """The spec checks no input, so it goes second."""
     fields, memory = pack_images(inputs["images"], **config), backend.memory
     if backend.name != "spec":
@@ -102,23 +103,23 @@ def _packing(config: Config, inputs: Arrays, backend: Backend) -> dict[str, Any]
     return {"fields": memory.to_host(fields)}
 
 
-def readout(config: Config, backend: Backend) -> Readout:
+def readout(config: CaseSettings, backend: Backend) -> Readout:
     settings = ReadoutConfig.from_dict(config["readout"])
     channels = config["input_channels"]
     return Readout(settings, dim=config["dim"], input_channels=channels, backend=backend)
 
 
-def _forward(config: Config, inputs: Arrays, backend: Backend) -> dict[str, Any]:
+def _forward(config: CaseSettings, inputs: Arrays, backend: Backend) -> dict[str, Any]:
     model = readout(config, backend).initialise(inputs["weights"])
     return {"outputs": model.outputs(inputs["fields"])}
 
 
-def _step(config: Config, inputs: Arrays, backend: Backend) -> dict[str, Any]:
+def _step(config: CaseSettings, inputs: Arrays, backend: Backend) -> dict[str, Any]:
     model = readout(config, backend).initialise(inputs["weights"])
     return {"weights": model.partial_fit(inputs["fields"], inputs["targets"]).weights}
 
 
-def _score(config: Config, inputs: Arrays, backend: Backend) -> dict[str, Any]:
+def _score(config: CaseSettings, inputs: Arrays, backend: Backend) -> dict[str, Any]:
     model = readout(config, backend).initialise(inputs["weights"])
     return {"score": [model.score(inputs["fields"], inputs["targets"])]}
 
@@ -127,13 +128,13 @@ def _trained(model: Readout) -> dict[str, Any]:
     return {"weights": model.weights, "best_epoch": [model.best_epoch or 0]}
 
 
-def _end_to_end(config: Config, inputs: Arrays, backend: Backend) -> dict[str, Any]:
+def _end_to_end(config: CaseSettings, inputs: Arrays, backend: Backend) -> dict[str, Any]:
     model = _model(config, backend).fit(inputs["fields"], inputs["targets"])
     outputs = model.readout.outputs(model.transform(inputs["queries"]))
     return _trained(model.readout) | {"outputs": outputs}
 
 
-RUNNERS: dict[str, Runner] = {
+RUNNERS: dict[str, CaseRunner] = {
     "random": _random,
     "transit": _features("transit"),
     "radius": lambda c, x, backend: {"radius": [_model(c, backend).realized_spectral_radius]},

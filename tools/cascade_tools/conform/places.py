@@ -22,7 +22,7 @@ BLOCK_AXES = {"kernel": ("out", "in", "tap"), "weights": ("output", "feature")}
 BLOCK_NAMES = {"mean": "running mean", "variance": "running variance"}
 
 
-class Block(NamedTuple):
+class WeightBlock(NamedTuple):
     """One parameter's run of the flat weight vector."""
 
     name: str  # such as "layers[2] kernel"
@@ -31,7 +31,7 @@ class Block(NamedTuple):
     axes: tuple[str, ...]
 
 
-def blocks(case: Case) -> list[Block]:
+def blocks(case: Case) -> list[WeightBlock]:
     """Those of the case's network; none if it has no valid one."""
     try:
         c, readout = case.config, ReadoutConfig.from_dict(case.config["readout"])
@@ -44,7 +44,7 @@ def blocks(case: Case) -> list[Block]:
         layer, single = ("head", "output") if i == HEAD else (f"layers[{i}]", "channel")
         part = slice(start, start + math.prod(shape))
         label = f"{layer} {BLOCK_NAMES.get(name, name)}"
-        found.append(Block(label, part, shape, BLOCK_AXES.get(name, (single,))))
+        found.append(WeightBlock(label, part, shape, BLOCK_AXES.get(name, (single,))))
         start = part.stop
     return found
 

@@ -6,8 +6,10 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from .manifest import Arrays, Case, Expected
-from .places import OUTPUT_AXES, Block, blocks, place
+from cascade_ref.base import Arrays
+
+from .manifest import Case, Expected
+from .places import OUTPUT_AXES, WeightBlock, blocks, place
 
 Status: TypeAlias = Literal["passed", "failed", "unsupported"]
 
@@ -123,7 +125,7 @@ def _worst(case: Case, name: str, got: np.ndarray, ratios: np.ndarray) -> Worst:
     return Worst(name, index, found, values.item(index), tolerance, ratios.item(index), where)
 
 
-def _block_tally(case: Case, block: Block, got: np.ndarray, ratios: np.ndarray) -> Tally:
+def _block_tally(case: Case, block: WeightBlock, got: np.ndarray, ratios: np.ndarray) -> Tally:
     wrong = int((ratios[block.part] > 1).sum())
     moved = _common_factor(case, block.part, got) if wrong and "weights" in case.inputs else None
     return Tally(block.name, wrong, math.prod(block.shape), moved)

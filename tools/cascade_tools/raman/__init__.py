@@ -1,8 +1,12 @@
 """Raman baseline removal. docs/raman.md describes it."""
 
+from cascade_ref.base import publish
+
 from .faults import Fault
 from .mixtures import Correction, correct_all
 from .model import BaselineModel, UnlikeError
 from .reading import read_spectra
 
 __all__ = ["BaselineModel", "Correction", "Fault", "UnlikeError", "correct_all", "read_spectra"]
+
+publish(globals())

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 from scipy import ndimage
 
-from cascade_ref import checks
+from cascade_ref.base import INLINE, Positive, checks
 
 from .bands import shapes
 from .bands.material import BLUR, MARGIN, Material, learn
@@ -25,8 +25,8 @@ FLOOR_CELLS = 24  # a floor is the lowest of so many averages
 
 @dataclass(frozen=True, eq=False)
 class BandFit:
-    material: Material
-    max_width: float
+    material: Annotated[Material, INLINE]
+    max_width: Positive
     lit: tuple[float, float]  # the axis between any filter edges
     flat: bool  # whether the set had next to no background
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from cascade_ref.data.rows import Progress
+from cascade_ref.data import Progress
 
 from .band_fit import Bands
 from .faults import Fault, is_lost, runs
@@ -13,7 +13,7 @@ from .grid import has_values
 from .mixtures import correct_batches
 from .model import BaselineModel, UnlikeError
 from .reading import SpectraFile
-from .survey import Batch
+from .survey import SpectrumBatch
 
 OVERLAP = 0.95  # files are of one range if they share this much of it
 MUCH_LOST = 0.1  # of a spectrum's points, past which it counts as only partly corrected
@@ -98,11 +98,13 @@ def by_axis(outcomes: Sequence[Outcome]) -> list[list[Outcome]]:
     return [groups[key] for key in sorted(groups)]
 
 
-def as_batches(group: Sequence[Sequence[Outcome]]) -> list[Batch]:
+def as_batches(group: Sequence[Sequence[Outcome]]) -> list[SpectrumBatch]:
     batches, first = [], 0
     for same in group:
         series = np.repeat(first + np.arange(len(same)), [len(o.filled) for o in same])
-        batches.append(Batch(same[0].axis, np.vstack([o.spectra[o.filled] for o in same]), series))
+        batches.append(
+            SpectrumBatch(same[0].axis, np.vstack([o.spectra[o.filled] for o in same]), series)
+        )
         first += len(same)
     return batches
 

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from cascade_ref.data.columns import parse_number, parse_numbers
+from cascade_ref.data import parse_number, parse_numbers
 
 from ..tables.text import read_lines
 

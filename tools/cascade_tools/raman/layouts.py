@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from cascade_ref.data.columns import folded, is_gap, is_number, parse_numbers
+from cascade_ref.data import folded, is_gap, is_number, parse_numbers
 
 from ..tables import Hints, Table, is_npy
 

@@ -1,9 +1,11 @@
 """Whether spectra are like those that a Cascade was trained on."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
+
+from cascade_ref.base import Axes, Positive
 
 from .coding import scaled, trend_and_scale
 from .grid import pooled
@@ -24,9 +26,13 @@ def _cells(t: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 class Likeness:
     """The principal axes of the training spectra, and the variance along each."""
 
-    axes: np.ndarray  # (cells, cells)
-    variances: np.ndarray
-    limit: float
+    axes: Annotated[np.ndarray, Axes("cells", "cells")]
+    variances: Annotated[np.ndarray, Axes("cells")]
+    limit: Positive
+
+    def check(self) -> None:
+        if self.variances.min() < 0:
+            raise ValueError("its variances are negative")
 
     @classmethod
     def of(cls, t: np.ndarray, training: np.ndarray) -> Self:

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from cascade_ref.backends.blas import serial_blas
-from cascade_ref.data.rows import Progress
+from cascade_ref.backends import serial_blas
+from cascade_ref.data import Progress
 
 from .band_fit import Bands
 from .grid import checked
 from .model import BaselineModel
-from .survey import Batch, Survey
+from .survey import SpectrumBatch, Survey
 
 
 @dataclass(frozen=True)
@@ -34,18 +34,15 @@ def correct_all(
     max_width: float | None = None,
     series: bool = False,
     progress: Progress | None = None,
-    **unused: Any,
 ) -> Correction:
     """Fit a model for each material, or one for all if they are a `series` of a few phases.
 
     The other options are those of `BaselineModel.from_spectra`.
     """
-    for name in unused.keys() - {"stages", "seed", "backend", "threads"}:
-        raise TypeError(f"correct_all has no option {name!r}")
     shape = np.shape(spectra)
     axis, spectra = checked(axis, spectra)
     numbers = np.zeros(len(spectra), int) if series else np.arange(len(spectra))
-    (done,) = correct_batches([Batch(axis, spectra, numbers)], bands, max_width, progress)
+    (done,) = correct_batches([SpectrumBatch(axis, spectra, numbers)], bands, max_width, progress)
     return Correction(
         done.baselines.reshape(shape),
         done.faults.reshape(shape),
@@ -57,7 +54,10 @@ def correct_all(
 
 @serial_blas()
 def correct_batches(
-    batches: Sequence[Batch], bands: Bands, max_width: float | None, progress: Progress | None
+    batches: Sequence[SpectrumBatch],
+    bands: Bands,
+    max_width: float | None,
+    progress: Progress | None,
 ) -> list[Correction]:
     """Of batches that cover about one range. They share their list of models."""
     survey, models = Survey.of(batches, max_width), list[BaselineModel]()

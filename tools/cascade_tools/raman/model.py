@@ -1,24 +1,23 @@
 """What gives the baselines of one material's spectra."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 
-from cascade_ref import Cascade, presets
-from cascade_ref.backends import slices
-from cascade_ref.backends.blas import serial_blas
-from cascade_ref.data.rows import Progress
-from cascade_ref.readout.cnn.training import Callback
-from cascade_ref.storage.files import PathLike
+from cascade_ref import Cascade, Epoch, presets
+from cascade_ref.backends import BackendChoice, serial_blas, slices
+from cascade_ref.base import Arrays, Header
+from cascade_ref.data import Progress
+from cascade_ref.interface import Stored
 
 from . import storage
 from .band_fit import BandFit, Bands
 from .bands.measuring import measure
 from .faults import Fault, is_lost
 from .grid import Grid, ascending, checked
-from .survey import BLOCK, Batch, Survey
+from .survey import BLOCK, SpectrumBatch, Survey
 from .trained import TrainedCascade, published_config
 
 LISTED = 10  # rows, in a message
@@ -33,8 +32,10 @@ class UnlikeError(ValueError):
 
 
 @dataclass(frozen=True, eq=False)
-class BaselineModel:
+class BaselineModel(Stored):
     """Make one with `from_spectra`, `from_labelled` or `load`."""
+
+    FORMAT, VERSION = "cascade-ref baseline model", storage.BAND_FIT
 
     grid: Grid = field(repr=False)
     method: BandFit | TrainedCascade = field(repr=False)
@@ -43,25 +44,15 @@ class BaselineModel:
     @classmethod
     @serial_blas()
     def from_spectra(
-        cls,
-        axis: Any,
-        spectra: Any,
-        *,
-        bands: Bands = (),
-        max_width: float | None = None,
-        stages: str = "cascade",
-        seed: int = 0,
-        backend: str = "auto",
-        threads: int | None = None,
+        cls, axis: Any, spectra: Any, *, bands: Bands = (), max_width: float | None = None
     ) -> Self:
         """Fit the bands and backgrounds of the commonest material in `spectra`.
 
         `bands` are known ones, each a centre or (centre, FWHM). No other band is wider than
-        `max_width`. Both are in the axis's units. The fit uses no Cascade and no chance, so the
-        last four options change nothing.
+        `max_width`. Both are in the axis's units.
         """
         axis, spectra = checked(axis, spectra)
-        survey = Survey.of([Batch(axis, spectra, np.arange(len(spectra)))], max_width)
+        survey = Survey.of([SpectrumBatch(axis, spectra, np.arange(len(spectra)))], max_width)
         return cls(survey.grid, *survey.fit(0, bands))
 
     @classmethod
@@ -73,14 +64,17 @@ class BaselineModel:
         baselines: Any,
         *,
         method: str = "ridge",
-        epochs: int = presets.RAMAN.readout.epochs,
+        epochs: int | None = None,
         stages: str = "cascade",
         backend: str = "auto",
         threads: int | None = None,
         progress: Progress | None = None,
-        callback: Callback | None = None,
+        callback: Callable[[Epoch], None] | None = None,
     ) -> Self:
-        """Train the raman preset on known baselines, by "ridge" or by the published "adam"."""
+        """Train the raman preset on known baselines, by "ridge" or by the published "adam".
+
+        `epochs` and `callback` are for "adam".
+        """
         axis, spectra = checked(axis, spectra)
         _, baselines = checked(axis, baselines, "baselines")
         if len(baselines) != len(spectra) or len(spectra) < 2:
@@ -170,14 +164,22 @@ class BaselineModel:
         found = np.array([measure(axis, row, self.bands) for row in rows])
         return found.reshape(*corrected.shape[:-1], *found.shape[1:])
 
-    def save(self, path: PathLike) -> None:
-        storage.write(path, self.grid, self.method, self.bands)
+    @property
+    def backend_choice(self) -> BackendChoice:
+        """A band fit uses no backend."""
+        is_fit = isinstance(self.method, BandFit)
+        return BackendChoice("auto", None) if is_fit else self.cascade.backend_choice
+
+    def to_archive(self) -> tuple[Header, Arrays]:
+        header, arrays = storage.pack_parts(self.grid, self.method, self.bands)
+        return self._envelope() | header, arrays
 
     @classmethod
-    def load(cls, path: PathLike, backend: str = "auto", threads: int | None = None) -> Self:
-        return cls(*storage.read(path, backend, threads))
+    def _unpack(cls, header: Header, arrays: Arrays, backend: Any, threads: int | None) -> Self:
+        return cls(*storage.unpack_parts(header, arrays, backend, threads))
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    @classmethod
+    def _upgraded(cls, state: Any) -> tuple[Any, ...]:
         if "cascade" in state:  # a pickle of release 0.1
             state["method"] = TrainedCascade(*map(state.pop, ("cascade", "coding", "likeness")))
-        self.__dict__.update(state)
+        return cls(state["grid"], state["method"], state["bands"]).__getstate__()

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cascade_ref.storage.files import PathLike
+from cascade_ref.base import PathLike
 
 from ..plots import figure
 from .batch import Outcome, each_spectrum

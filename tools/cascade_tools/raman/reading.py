@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cascade_ref.storage.files import PathLike
+from cascade_ref.base import PathLike
 
 from ..tables import Format, Table, is_npy, read_table
 from .instruments import read_instrument

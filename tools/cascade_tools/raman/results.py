@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cascade_ref.data.columns import spell
+from cascade_ref.data import spell
 
 from ..tables import is_npy
 from ..tables.text_table import TextTable

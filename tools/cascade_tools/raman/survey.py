@@ -10,8 +10,8 @@ from typing import Self
 import numpy as np
 from scipy import ndimage, sparse
 
-from cascade_ref import checks
 from cascade_ref.backends import slices
+from cascade_ref.base import checks
 
 from .band_fit import BandFit, Bands
 from .coding import scaled, trend_and_scale
@@ -40,7 +40,7 @@ STRAY = 0.1  # a phase is odd if it is under this share of a series
 
 
 @dataclass(frozen=True)
-class Batch:
+class SpectrumBatch:
     """Spectra on one axis. Those with one number in `series` came in one file."""
 
     axis: np.ndarray
@@ -59,7 +59,7 @@ class Survey:
     strays: np.ndarray  # the rows that belong to theirs only by coming in its file
 
     @classmethod
-    def of(cls, batches: Sequence[Batch], max_width: float | None) -> Self:
+    def of(cls, batches: Sequence[SpectrumBatch], max_width: float | None) -> Self:
         grid = Grid.of(_shared_axis(batches), POINTS)
         if max_width is None:
             max_width = BROAD_BAND * grid.span / float(np.ptp(shifts(grid.axis)))
@@ -110,7 +110,7 @@ def _spread(items: np.ndarray) -> np.ndarray:
     return items[np.linspace(0, len(items) - 1, min(len(items), STUDIED)).astype(int)]
 
 
-def _shared_axis(batches: Sequence[Batch]) -> np.ndarray:
+def _shared_axis(batches: Sequence[SpectrumBatch]) -> np.ndarray:
     """The commonest axis, drawn out to cover the others."""
     ranked = max(batches, key=lambda b: (len(b.spectra), len(b.axis), sorted(b.axis)))
     axis = np.unique(ranked.axis)

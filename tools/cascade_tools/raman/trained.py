@@ -5,8 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from cascade_ref import Cascade, CascadeConfig, checks, presets
+from cascade_ref import Cascade, CascadeConfig, presets
 from cascade_ref.backends import slices
+from cascade_ref.base import checks
 
 from .coding import FieldCoding, dim_for
 from .faults import Inspection, bridged, despiked
@@ -72,9 +73,11 @@ def _on_grid(grid: Grid, axis: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return grid.values(axis, despiked(bridged(axis, rows, np.isnan(rows))))
 
 
-def published_config(outputs: int, method: str, epochs: int, stages: str) -> CascadeConfig:
+def published_config(outputs: int, method: str, epochs: int | None, stages: str) -> CascadeConfig:
     ridge, dim = checks.choice("method", method, ("ridge", "adam")) == "ridge", dim_for(outputs)
-    readout = {"method": "ridge" if ridge else "cnn", "num_outputs": outputs, "epochs": epochs}
+    readout = {"method": "ridge" if ridge else "cnn", "num_outputs": outputs}
+    if epochs is not None:
+        readout["epochs"] = epochs
     # A face as large as the cube has no neighbours off it, and passes almost nothing.
     exciter = {"subcube_dim": min(presets.RAMAN.exciter.subcube_dim, dim - 2)}
     return presets.RAMAN.replace(dim=dim, stages=stages, readout=readout, exciter=exciter)

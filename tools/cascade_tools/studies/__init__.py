@@ -1,1 +1,1 @@
-"""The published studies. Each has `add_arguments(parser)` and `run(args) -> Report`."""
+"""The published studies. Each has `add_arguments(parser)` and `run(args) -> StudyReport`."""

@@ -11,7 +11,7 @@ from cascade_ref import Cascade, CascadeConfig, pack_images, presets
 
 from ..console import epoch_bar, positive, progress_bar, text_table
 from ..idx import read_mnist
-from .report import Report, add_study_options
+from .report import StudyReport, add_study_options
 
 SIGMAS = [round(0.1 * i, 1) for i in range(11)]
 # Bypass and transit are as published. Reversed takes the transit arm's input scaling, since the
@@ -68,7 +68,7 @@ def _trial(
     return [clean, *(model.score(test[0] + sigma * noise, test[1]) for sigma in SIGMAS[1:])]
 
 
-def run(args: argparse.Namespace) -> Report:
+def run(args: argparse.Namespace) -> StudyReport:
     train = _load(args.folder, "train", 2000 if args.quick else None)
     test = _load(args.folder, "t10k", 300 if args.quick else None)
     scores = {
@@ -90,4 +90,4 @@ def run(args: argparse.Namespace) -> Report:
 
     rows = [[s, *(cell(runs[:, i]) for runs in scores.values())] for i, s in enumerate(SIGMAS)]
     results = {"sigma": SIGMAS, "accuracy": {arm: runs.tolist() for arm, runs in scores.items()}}
-    return Report(text_table(["sigma", *scores], rows), results, draw)
+    return StudyReport(text_table(["sigma", *scores], rows), results, draw)

@@ -9,7 +9,7 @@ from ..console import add_backend_options
 
 
 @dataclass(frozen=True)
-class Report:
+class StudyReport:
     text: str
     results: dict[str, Any]  # for the JSON file
     draw: Callable[[Any], None]  # onto a matplotlib Figure

@@ -10,8 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from cascade_ref import Cascade, CascadeConfig, Readout
-from cascade_ref.backends import Backend
-from cascade_ref.backends.threads import cores
+from cascade_ref.backends import Backend, cores
 from cascade_ref.spec.arrays import Array
 
 FIRST_SAMPLES = 192  # whole batches of every preset, and whole vectors of the CPU's kernels

@@ -9,7 +9,7 @@ from cascade_ref import Cascade, presets
 
 from ..console import epoch_bar, text_table
 from ..plots import log_y
-from .report import Report, add_study_options
+from .report import StudyReport, add_study_options
 
 CLASSES, GATE = 6, 0.70
 add_arguments = add_study_options
@@ -30,7 +30,7 @@ def generate(per_class: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
     return np.clip(fields, -1, 1).astype(np.float32), labels
 
 
-def run(args: argparse.Namespace) -> Report:
+def run(args: argparse.Namespace) -> StudyReport:
     train, test = generate(64, seed=0), generate(32, seed=1)
     config = presets.SYNTH.replace(readout={"epochs": 60} if args.quick else {})
     models = {}
@@ -54,4 +54,4 @@ def run(args: argparse.Namespace) -> Report:
     text = (
         f"{probe}\n\n{table}\nthe gate is {GATE:.2f} held out: {'passed' if passed else 'FAILED'}"
     )
-    return Report(text, {"accuracy": scores, "stages": probe.to_dict()}, draw, passed)
+    return StudyReport(text, {"accuracy": scores, "stages": probe.to_dict()}, draw, passed)

@@ -11,7 +11,7 @@ from cascade_ref.spec.twister import MT32, first_words
 
 from ..console import epoch_bar, text_table
 from ..plots import log_y
-from .report import Report, add_study_options
+from .report import StudyReport, add_study_options
 
 DIM, WARM_UP, TRAIN, TEST, FREQUENCY = 10, 200, 4096, 1024, np.float32(0.1)
 CONFIG = ReadoutConfig(
@@ -38,7 +38,7 @@ def generate() -> tuple[np.ndarray, np.ndarray]:
     return states[WARM_UP:], sine[WARM_UP + 1 :]
 
 
-def run(args: argparse.Namespace) -> Report:
+def run(args: argparse.Namespace) -> StudyReport:
     states, values = generate()
     targets = (values - values[:TRAIN].mean())[:, None]
     train, test = (states[:TRAIN], targets[:TRAIN]), (states[TRAIN:], targets[TRAIN:])
@@ -66,4 +66,4 @@ def run(args: argparse.Namespace) -> Report:
 
     text = text_table(["", "test MSE"], [[name, f"{e:.5g}"] for name, e in errors.items()])
     results = {"test_mse": errors, "best_epoch": readout.best_epoch, "curve": curve}
-    return Report(text, results, draw, args.quick or errors["best epoch"] < 1e-6)
+    return StudyReport(text, results, draw, args.quick or errors["best epoch"] < 1e-6)

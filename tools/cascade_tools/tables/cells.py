@@ -8,7 +8,7 @@ from itertools import compress, repeat
 
 import numpy as np
 
-from cascade_ref.data.columns import is_number, split_amount
+from cascade_ref.data import is_number, split_amount
 
 SEPARATORS = {"tab": "\t", ";": ";", "|": "|", ",": ",", "space": " "}  # a tie goes to the first
 BLANK = ' \t\u00a0\f,;|"\x1a'  # a line of nothing else is no row

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from cascade_ref.data.columns import Names
-from cascade_ref.storage.files import PathLike
+from cascade_ref.base import PathLike
+from cascade_ref.data import Names
 
 LISTED = 20
 

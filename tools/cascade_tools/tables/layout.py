@@ -10,14 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cascade_ref.data.columns import (
-    is_gap,
-    is_infinity,
-    is_number,
-    is_time,
-    parse_number,
-    split_amount,
-)
+from cascade_ref.data import is_gap, is_infinity, is_number, is_time, parse_number, split_amount
 
 from .cells import Format, split, trimmed
 
@@ -43,7 +36,7 @@ class Hints:
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     names: list[str] | None
     start: int  # the table is rows[start:stop]
     stop: int
@@ -73,7 +66,7 @@ class Finder:
         self.numeric = [j for j in self.used if _mostly_values(columns[j])]
         self.plain = {j for j in self.numeric if any(map(is_number, columns[j]))}
 
-    def layout(self) -> Layout:
+    def layout(self) -> TableLayout:
         header, start = self._given() if self.form.header is not None else self._found()
         if start >= self.stop:
             raise ValueError("there are no rows of data")
@@ -89,7 +82,7 @@ class Finder:
         filled = max(len(trimmed(self.cells(i))) for i in spread)
         width = min(self.stored, max(filled, self.used[-1] + 1, len(names or ())))
         names = names and names + [""] * (width - len(names))
-        return Layout(names, start, self.stop, self.stored, width)
+        return TableLayout(names, start, self.stop, self.stored, width)
 
     def cells(self, i: int) -> list[str]:
         return split(self.rows[i], self.separator)

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from cascade_ref.data.columns import Frame, as_frame, parse_numbers, spell
-from cascade_ref.storage.files import PathLike
+from cascade_ref.base import PathLike
+from cascade_ref.data import Frame, as_frame, parse_numbers, spell
 
 from .cells import Format, find_separator, join_quoted_lines
 from .layout import TITLE_LINES, Hints

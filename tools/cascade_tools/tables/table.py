@@ -2,14 +2,14 @@
 
 import abc
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 
-from cascade_ref.checks import require_memory
-from cascade_ref.data.columns import Frame, Origin, is_number, parse_numbers, spell
-from cascade_ref.storage.files import PathLike
+from cascade_ref.base import PathLike, checks
+from cascade_ref.data import Frame, Origin, is_number, parse_numbers, spell
 
 from .columns import Columns
 
@@ -21,6 +21,14 @@ class Table(Origin, abc.ABC):
 
     preamble: Sequence[str] = ()  # the lines above the rows
     empty_lines: Sequence[int] = ()  # those of its rows that have nothing but separators
+    remedies: ClassVar[Mapping[str, str]] = {
+        "width": "; --drop leaves columns out",
+        "task": "give --task classification",
+        "dates": "--last-line leaves out a footer, --date names the column of dates, "
+        "and --date none takes the rows in order",
+        "repeats": "Keep one series, or join each date's rows with --repeats mean, sum or last",
+        "day first": "Which is it? Give --day-first or --month-first",
+    }
 
     def __init__(self, path: PathLike, columns: Columns) -> None:
         super().__init__(str(path))
@@ -41,6 +49,10 @@ class Table(Origin, abc.ABC):
     def frame(self, columns: Sequence[int]) -> Frame:
         """These columns for the library, whose messages then name the file and the line."""
 
+    def unparsed(self) -> Frame:
+        """Every column, with its cells as they are stored."""
+        return self.frame(range(self.columns.width))
+
     def copied(self, column: int) -> np.ndarray:
         """A column to write out again unchanged."""
         return np.array(self.text(column), object)
@@ -53,7 +65,7 @@ class Table(Origin, abc.ABC):
 
     def numbers(self, columns: Sequence[int], *, gaps: bool = False) -> np.ndarray:
         """(rows, columns) float64. A cell with no finite number is an error, or if `gaps` NaN."""
-        require_memory(8 * len(self) * len(columns), f"the numbers of {self.path}")
+        checks.require_memory(8 * len(self) * len(columns), f"the numbers of {self.path}")
         frame = self.frame(columns)
         if frame.is_array:
             values = np.require(frame.array(), np.float64, ["C", "W"])
@@ -77,9 +89,6 @@ class Table(Origin, abc.ABC):
 
     def override(self, column: str | int, kind: str) -> str:
         return f"--kind {shlex.quote(f'{column}={kind}')}"
-
-    def width_advice(self) -> str:
-        return "; --drop leaves columns out"
 
     def _parsed(self, cells: np.ndarray) -> np.ndarray:
         if cells.dtype.kind in "biuf":

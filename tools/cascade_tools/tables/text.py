@@ -5,8 +5,7 @@ import math
 import zlib
 from pathlib import Path
 
-from cascade_ref.checks import require_memory
-from cascade_ref.storage.files import PathLike
+from cascade_ref.base import PathLike, checks
 
 MAX_TEXT_BYTES = 2 * 10**9
 PIECE_BYTES = 1 << 24
@@ -56,12 +55,12 @@ def _require_room(path: PathLike, size: int) -> None:
             f"{path} holds more than the {MAX_TEXT_BYTES / 1e9:g} GB that a text file may: "
             "save it as Parquet, or as .npy, which has no limit"
         )
-    require_memory(5 * size, f"reading {path}")
+    checks.require_memory(5 * size, f"reading {path}")
 
 
 def read_lines(path: PathLike, encoding: str | None = None) -> list[str]:
     text = read_text(path, encoding)
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    require_memory(2 * len(text) + BYTES_PER_LINE * text.count("\n"), f"the rows of {path}")
+    checks.require_memory(2 * len(text) + BYTES_PER_LINE * text.count("\n"), f"the rows of {path}")
     return text.split("\n")

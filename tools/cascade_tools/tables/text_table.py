@@ -1,22 +1,16 @@
 """A table whose cells are text."""
 
 import contextlib
+import functools
 import itertools
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from cascade_ref.checks import require_memory
-from cascade_ref.data.columns import (
-    AmbiguousError,
-    Frame,
-    find_decimal,
-    is_gap,
-    is_number,
-    parse_numbers,
-)
-from cascade_ref.storage.files import PathLike
+from cascade_ref.base import PathLike, checks
+from cascade_ref.data import AmbiguousError, Frame, find_decimal, is_gap, is_number, parse_numbers
 
 from .cells import Format, filled_rows, split, trimmed
 from .columns import Columns
@@ -25,6 +19,7 @@ from .table import Table
 
 BLOCK_CELLS, MIN_BLOCK_ROWS = 50_000, 64  # cells split at a time, which then stay in the cache
 FOOTER_ROWS = 3  # a bad row this near the end may be a footer
+FEW_ROWS = 64  # of a column are taken row by row, and more by splitting the whole file
 
 
 class TextTable(Table):
@@ -72,7 +67,7 @@ class TextTable(Table):
 
     def frame(self, columns: Sequence[int]) -> Frame:
         """Columns of nothing but numbers and gaps are parsed now. The others stay text."""
-        require_memory(8 * len(self) * len(columns), f"the cells of {self.path}")
+        checks.require_memory(8 * len(self) * len(columns), f"the cells of {self.path}")
         self.decimal = self.decimal or self._find_decimal(columns)
         values = np.empty((len(self), len(columns)))
         numeric = dict(enumerate(columns))
@@ -95,6 +90,12 @@ class TextTable(Table):
             for k in range(len(columns))
         ]
         return Frame.of_columns(found, len(self), **more)
+
+    def unparsed(self) -> Frame:
+        row, names = functools.lru_cache(FEW_ROWS)(self.cells), self.columns.names
+        columns = [_TextColumn(self, j, row) for j in range(self.columns.width)]
+        header = tuple(names) if names else None
+        return Frame.of_columns(columns, len(self), header=header, origin=self)
 
     def advice(self, row: int, cell: str) -> str:
         if is_number(cell):
@@ -168,3 +169,16 @@ class TextTable(Table):
         # Among semicolons 1.234 is often a thousand and more. Elsewhere only a comma raises doubt.
         cells = (row[j] for row in rows for j in columns)
         return find_decimal(cells, doubt_points=self.separator == ";")
+
+
+@dataclass(frozen=True)
+class _TextColumn:
+    table: TextTable
+    column: int
+    row: Callable[[int], list[str]]
+
+    def __getitem__(self, index: slice | np.ndarray) -> np.ndarray:
+        rows = range(len(self.table))[index] if isinstance(index, slice) else index.tolist()
+        if len(rows) <= FEW_ROWS:
+            return np.array([self.row(i)[self.column] for i in rows], object)
+        return np.array(self.table.text(self.column), object)[index]

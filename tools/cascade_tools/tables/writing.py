@@ -13,8 +13,8 @@ from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
 
-from cascade_ref.data.columns import is_number
-from cascade_ref.storage.files import PathLike, replacing
+from cascade_ref.base import PathLike, replacing
+from cascade_ref.data import is_number
 
 from .reading import PARQUET, import_parquet, suffix
 

@@ -7,10 +7,12 @@ linear map, so that the members of a series are treated alike.
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 from scipy import ndimage
+
+from cascade_ref.base import Axes, Positive
 
 from ..grid import MIN_POINTS
 from ..noise import FLOOR, noise_excess, noise_level
@@ -39,13 +41,17 @@ LEAST_LIMIT, LIMIT = 2.5, 4
 class Material:
     """Each curve has a standard normal weight. Units are those of the mean, which spans 1."""
 
-    background: np.ndarray  # (curves, points)
-    signal: np.ndarray  # (curves, points); the first is the mean's bands
-    noise: np.ndarray  # each point's deviation
-    slack: np.ndarray  # how far the curves may be off at each point
-    usable: np.ndarray  # the points that are fitted
-    excess: float  # the noise, over what neighbouring points show of it
-    limit: float  # the misfit past which a spectrum is unlike the set
+    background: Annotated[np.ndarray, Axes("backgrounds", "points")]
+    signal: Annotated[np.ndarray, Axes("signals", "points")]  # the first is the mean's bands
+    noise: Annotated[np.ndarray, Axes("points")]  # each one's deviation
+    slack: Annotated[np.ndarray, Axes("points")]  # how far the curves may be off at each
+    usable: Annotated[np.ndarray, Axes("points", kinds="b")]  # those that are fitted
+    excess: Positive  # the noise, over what neighbouring points show of it
+    limit: Positive  # the misfit past which a spectrum is unlike the set
+
+    def check(self) -> None:
+        if self.noise.min() <= 0 or not self.usable.any() or not 0 < len(self._curves) < 2**12:
+            raise ValueError("its noise, points or curves are impossible")
 
     @cached_property
     def _curves(self) -> np.ndarray:

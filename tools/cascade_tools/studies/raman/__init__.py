@@ -3,10 +3,10 @@
 import argparse
 from typing import Any
 
-from cascade_ref import checks
+from cascade_ref.base import checks
 
 from ...console import positive
-from ..report import Report, add_study_options
+from ..report import StudyReport, add_study_options
 
 
 class _Part(argparse.Action):
@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     part.add_argument("--speed", action=_Part, nargs=0, help=text)
 
 
-def run(args: argparse.Namespace) -> Report:
+def run(args: argparse.Namespace) -> StudyReport:
     from . import peers, reports  # late, since every study's options are loaded together
 
     checks.integer("--seed", args.seed, 0, 2**31)

@@ -1,4 +1,4 @@
-"""The raman study's parts, each as a Report."""
+"""The raman study's parts, each as a StudyReport."""
 
 import argparse
 import itertools
@@ -18,7 +18,7 @@ from ...plots import log_y
 from ...raman import BaselineModel, correct_all, read_spectra
 from ...raman.labelled import Labelled
 from ...raman.synthetic import lithium_cobalt_oxide, rmse
-from ..report import Report
+from ..report import StudyReport
 from . import exams, peers
 
 NOISE = (0, 20, 60)  # counts, on top of each spectrum's own
@@ -32,7 +32,7 @@ def _noisy(sample: Labelled, sigma: float, seed: int) -> Labelled:
     return replace(sample, spectra=sample.spectra + noise)
 
 
-def arms(args: argparse.Namespace) -> Report:
+def arms(args: argparse.Namespace) -> StudyReport:
     """The published task: labelled spectra of one material, on the raman preset."""
     points, count, epochs = (128, 400, 4) if args.quick else (2048, 10_000, 60)
     count, epochs = args.samples or count, args.epochs or epochs
@@ -44,8 +44,9 @@ def arms(args: argparse.Namespace) -> Report:
     rows: dict[str, Any] = {}
     for (recipe, sample), arm in itertools.product(sets.items(), get_args(Order)):
         name, start = f"{arm}, {recipe}", time.perf_counter()
-        options = {"method": recipe.partition(",")[0], "epochs": epochs, "stages": arm}
-        with epoch_bar(name, epochs) as callback:
+        own = epochs if recipe == "adam" else None
+        options = {"method": recipe.partition(",")[0], "epochs": own, "stages": arm}
+        with epoch_bar(name, own) as callback:
             model = BaselineModel.from_labelled(
                 sample.axis,
                 sample.spectra,
@@ -71,7 +72,9 @@ def arms(args: argparse.Namespace) -> Report:
     ]
     table = text_table(["RMSE, counts", *(f"σ = {sigma}" for sigma in NOISE), "fit, s"], cells)
     results = {"samples": count, "epochs": epochs, "added_noise": NOISE, "arms": rows}
-    return Report("\n".join([table, *notes]), results, lambda f: _draw_arms(f, rows), size=(11, 4))
+    return StudyReport(
+        "\n".join([table, *notes]), results, lambda f: _draw_arms(f, rows), size=(11, 4)
+    )
 
 
 def _machine(args: argparse.Namespace) -> dict[str, Any]:
@@ -98,7 +101,7 @@ def _draw_arms(figure: Any, rows: dict[str, Any]) -> None:
     figure.axes[0].legend()
 
 
-def unlabelled(args: argparse.Namespace) -> Report:
+def unlabelled(args: argparse.Namespace) -> StudyReport:
     """The band fit on generated materials. It fails if it misses the target."""
     cases, rows = list(exams.cases(args.seed))[: 1 if args.quick else None], []
     with progress_bar("materials", "material") as progress:
@@ -152,7 +155,7 @@ def _refusals(rows: list[dict[str, Any]]) -> str:
     )
 
 
-def measured(args: argparse.Namespace) -> Report:
+def measured(args: argparse.Namespace) -> StudyReport:
     """Known backgrounds added to the first spectrum of each of the user's files."""
     sources = [_source(text) for text in args.measured]
     spectra, rows = [read_spectra(*source) for source in sources], []
@@ -170,7 +173,7 @@ def measured(args: argparse.Namespace) -> Report:
     return replace(report, results={"files": names, "cases": rows})
 
 
-def speed(args: argparse.Namespace) -> Report:
+def speed(args: argparse.Namespace) -> StudyReport:
     """Fitting and correcting a map, beside arPLS at its defaults. It fails if it is slower."""
     count, rows = MAP_SPECTRA // 10 if args.quick else MAP_SPECTRA, []
     methods = partial(correct_all, series=True), peers.Peer("arpls", {}).baselines
@@ -188,7 +191,7 @@ def speed(args: argparse.Namespace) -> Report:
         axes.legend()
 
     passed = args.quick or all(ours < theirs for _, ours, theirs in rows)
-    return Report(table, {"columns": header, "rows": rows}, draw, passed)
+    return StudyReport(table, {"columns": header, "rows": rows}, draw, passed)
 
 
 def _source(text: str) -> tuple[str, str | None, str | None]:
@@ -198,7 +201,9 @@ def _source(text: str) -> tuple[str, str | None, str | None]:
     return path, x, y
 
 
-def _against_peers(text: str, names: list[str], rows: list[Any], unit: str, passed: bool) -> Report:
+def _against_peers(
+    text: str, names: list[str], rows: list[Any], unit: str, passed: bool
+) -> StudyReport:
     def draw(figure: Any) -> None:
         axes = figure.subplots()
         for key, label in (("peer", "best pybaselines, tuned"), ("band fit", "band fit")):
@@ -209,4 +214,4 @@ def _against_peers(text: str, names: list[str], rows: list[Any], unit: str, pass
         axes.legend()
 
     cases = [{"name": name} | row for name, row in zip(names, rows, strict=True)]
-    return Report(text, {"cases": cases}, draw, passed, (8, 5.5))
+    return StudyReport(text, {"cases": cases}, draw, passed, (8, 5.5))

@@ -7,7 +7,7 @@ import argparse
 import importlib
 from typing import Any
 
-from ..report import Report, add_study_options
+from ..report import StudyReport, add_study_options
 
 PARTS = ("dynamics", "forecasts", "classes", "lorenz", "transit", "speed")
 
@@ -17,13 +17,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_study_options(parser)
 
 
-def run(args: argparse.Namespace) -> Report:
+def run(args: argparse.Namespace) -> StudyReport:
     try:
         parts = {name: importlib.import_module(f"{__name__}.{name}") for name in args.part or PARTS}
     except ImportError as error:
         raise ValueError(f'{error}. Install the peers: pip install ".[series-peers]"') from error
     options = {"backend": args.backend, "threads": args.threads}
-    reports: dict[str, Report] = {
+    reports: dict[str, StudyReport] = {
         name: part.run(options, args.quick) for name, part in parts.items()
     }
 
@@ -32,7 +32,7 @@ def run(args: argparse.Namespace) -> Report:
         for report, axes in zip(reports.values(), panels, strict=True):
             report.draw(axes)
 
-    return Report(
+    return StudyReport(
         "\n\n".join(report.text for report in reports.values()),
         {name: report.results for name, report in reports.items()},
         draw,

@@ -7,10 +7,10 @@ import numpy as np
 from aeon.classification.convolution_based import MiniRocketClassifier
 from aeon.datasets import load_classification
 
-from cascade_ref.backends.threads import cores
+from cascade_ref.backends import cores
 from cascade_ref.series import SeriesClassifier
 
-from ..report import Report
+from ..report import StudyReport
 from .shared import Options, report, timed
 
 SETS = (
@@ -31,7 +31,7 @@ def _accuracy(model: Any, train: tuple[Any, Any], test: tuple[Any, Any]) -> floa
     return float(model.fit(*train).score(*test))
 
 
-def run(options: Options, quick: bool) -> Report:
+def run(options: Options, quick: bool) -> StudyReport:
     results, jobs = {}, options["threads"] or cores()
     for name in SETS[:1] if quick else SETS:
         # MiniRocket takes only cases of one length, so both get aeon's padded ones.

@@ -23,7 +23,7 @@ from statsmodels.tsa.holtwinters import ExponentialSmoothing
 
 from cascade_ref.series import Forecaster
 
-from ..report import Report
+from ..report import StudyReport
 from .shared import Options, geometric_mean, report
 
 WINDOWS, TOURISM_WINDOWS, TOURISM_STRIDE = 8, 3, 8
@@ -91,7 +91,7 @@ def _summary(name: str, rows: list[dict[str, float]]) -> dict[str, float]:
     }
 
 
-def run(options: Options, quick: bool) -> Report:
+def run(options: Options, quick: bool) -> StudyReport:
     most = 1 if quick else None
     results = {
         name: compare(options, y, m, h, WINDOWS) for name, y, m, h in islice(measured(), most)

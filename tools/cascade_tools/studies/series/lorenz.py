@@ -5,7 +5,7 @@ from reservoirpy.datasets import lorenz
 
 from cascade_ref.series import Forecaster
 
-from ..report import Report
+from ..report import StudyReport
 from .shared import Options, report
 
 STEP, LEARNT, HORIZON = 0.03, 5000, 500
@@ -21,7 +21,7 @@ def valid_time(options: Options, y: np.ndarray) -> float:
     return float(np.argmax([*is_lost, True]) * STEP * EXPONENT)
 
 
-def run(options: Options, quick: bool) -> Report:
+def run(options: Options, quick: bool) -> StudyReport:
     steps = STARTS[-1] + LEARNT + HORIZON
     exact = lorenz(steps, h=STEP, method="DOP853", rtol=1e-10, atol=1e-10)
     kinds = {"x, y and z": exact, "x alone": exact[:, :1], "tolerance 1e-3": lorenz(steps, h=STEP)}

@@ -1,4 +1,4 @@
-"""What the parts of the series study have in common. A part's Report draws on one Axes."""
+"""What the parts of the series study have in common. A part's StudyReport draws on one Axes."""
 
 import time
 from collections.abc import Callable, Iterable, Mapping
@@ -8,14 +8,14 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from cascade_ref.backends import Backend
-from cascade_ref.series.dynamics.validation import Split
+from cascade_ref.linear.forward import ForwardSplit
 
 from ...console import text_table
 from ...plots import log_y
-from ..report import Report
+from ..report import StudyReport
 
 Options: TypeAlias = dict[str, Any]  # a model's backend and threads
-Results: TypeAlias = dict[str, dict[str, float]]  # by row, then by column
+ScoreTable: TypeAlias = dict[str, dict[str, float]]  # by row, then by column
 Result = TypeVar("Result")
 WASHOUT = 100
 
@@ -37,7 +37,7 @@ def tuned_ridge(candidates: Iterable[np.ndarray], y: np.ndarray, cut: int) -> fl
     """The NRMSE after `cut`, of the features and penalty that do best in the fifth before it."""
     scores = []
     for x in candidates:
-        split = Split.of(Backend(), [(x[WASHOUT:cut], y[WASHOUT:cut])], cut - WASHOUT)
+        split = ForwardSplit.of(Backend(), [(x[WASHOUT:cut], y[WASHOUT:cut])], cut - WASHOUT)
         errors = {exponent: split.error(exponent) for exponent in range(-12, 3, 2)}
         exponent = min(errors, key=errors.__getitem__)
         weights = split.weights(split.penalty(exponent))
@@ -45,13 +45,15 @@ def tuned_ridge(candidates: Iterable[np.ndarray], y: np.ndarray, cut: int) -> fl
     return min(scores)[1]
 
 
-def report(title: str, results: Results, drawn: Iterable[str], **summary: float) -> Report:
+def report(title: str, results: ScoreTable, drawn: Iterable[str], **summary: float) -> StudyReport:
     """A table of the results, and a chart of the `drawn` columns."""
     columns = list(next(iter(results.values())))
     rows = [[name, *(f"{row[c]:.3g}" for c in columns)] for name, row in results.items()]
     lines = [f"{name.replace('_', ' ')}: {value:.3f}" for name, value in summary.items()]
     text = "\n".join([title, text_table(["", *columns], rows), *lines])
-    return Report(text, {"rows": results, **summary}, partial(_draw, title, results, list(drawn)))
+    return StudyReport(
+        text, {"rows": results, **summary}, partial(_draw, title, results, list(drawn))
+    )
 
 
 def _draw(

@@ -12,7 +12,7 @@ from reservoirpy.nodes import Reservoir
 from cascade_ref import CascadeConfig, ReservoirConfig
 from cascade_ref.series import SeriesRegressor
 
-from ..report import Report
+from ..report import StudyReport
 from .shared import Options, report, timed
 
 DIMS, STEPS, ROUNDS = (8, 10, 12), 5000, 5
@@ -68,7 +68,7 @@ def _peak_megabytes(options: Options, steps: int) -> float:
     return peak / 1e6
 
 
-def run(options: Options, quick: bool) -> Report:
+def run(options: Options, quick: bool) -> StudyReport:
     u = np.random.default_rng(0).uniform(-1, 1, (STEPS, 1)).astype(np.float32)
     results = {f"dim {dim}": _recording(options, dim, u) for dim in (DIMS[:1] if quick else DIMS)}
     more = {f"µs_a_streamed_step_at_depth_{h}": _streaming(options, h, u) for h in (1, 4, 16)}

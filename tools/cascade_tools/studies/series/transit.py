@@ -10,7 +10,7 @@ from reservoirpy import datasets
 from cascade_ref import Cascade, CascadeConfig, ExciterConfig, ReservoirConfig
 from cascade_ref.series import SeriesRegressor
 
-from ..report import Report
+from ..report import StudyReport
 from .dynamics import STEPS, ahead
 from .shared import Options, geometric_mean, report, tuned_ridge
 
@@ -39,7 +39,7 @@ def _transit(options: Options, fields: np.ndarray, gain: float) -> np.ndarray:
     return Cascade(config, **options).transform(fields)
 
 
-def run(options: Options, quick: bool) -> Report:
+def run(options: Options, quick: bool) -> StudyReport:
     results = {}
     for name, (u, y) in islice(tasks(), 1 if quick else None):
         cut = len(u) * 4 // 5

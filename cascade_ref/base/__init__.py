@@ -1,0 +1,8 @@
+"""What needs nothing else of ours: checks, errors, memory limits, files, and the record codec."""
+
+from . import checks
+from .archive import DAMAGE, parse_npy
+from .errors import BackendUnavailableError, KernelError, NotFittedError
+from .files import PathLike, replacing, require_writable
+from .publishing import publish
+from .records import INLINE, Archive, Arrays, Axes, Count, Header, Positive, Size, pack, unpack

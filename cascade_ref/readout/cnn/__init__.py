@@ -1,1 +1,0 @@
-"""The network, and training it by gradient descent."""

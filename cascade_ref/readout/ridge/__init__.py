@@ -1,1 +1,0 @@
-"""A linear head in closed form."""

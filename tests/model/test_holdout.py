@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+
+from cascade_ref.model.holdout import split_rows
+
+ROWS = np.arange(100)
+ONE_CLASS = np.zeros(100, int)
+
+
+def test_each_class_gives_its_share_but_never_its_only_row():
+    classes = np.r_[[0] * 69, [1] * 30, 2]
+    kept, held, _ = split_rows(ROWS, classes, 0.2, 0)
+    assert np.bincount(classes[held]).tolist() == [14, 6]
+    assert sorted([*kept, *held]) == ROWS.tolist()
+
+
+@pytest.mark.parametrize(("order", "last"), [(1, ROWS[80:]), (-1, ROWS[:20])])
+def test_the_last_rows_are_held_and_their_groups_are_not_trained_on(order, last):
+    groups = ROWS // 3
+    kept, held, by = split_rows(groups, ONE_CLASS, 0.2, order)
+    assert (by, held.tolist()) == ("time", last.tolist())
+    assert len(kept) >= 78
+    assert not np.isin(groups[kept], groups[held]).any()
+
+
+def test_groups_that_last_throughout_are_held_whole():
+    groups = ROWS % 10
+    kept, held, by = split_rows(groups, ONE_CLASS, 0.2, 1)
+    assert (by, len(held)) == ("random", 20)
+    assert not np.isin(groups[kept], groups[held]).any()
+
+
+def test_repeating_the_rows_does_not_change_the_split():
+    once = split_rows(ROWS, ONE_CLASS, 0.2, 0).held
+    twice = split_rows(np.tile(ROWS[::-1], 2), np.tile(ONE_CLASS, 2), 0.2, 0).held
+    assert twice.tolist() == [*once, *(once + 100)]

@@ -1,1 +1,0 @@
-"""What `cascade forecast` reads and draws."""
