@@ -2,12 +2,8 @@
 
 from . import presets
 from .base import publish
-from .base.errors import (
-    BackendUnavailableError,
-    DivergenceError,
-    ExtrapolationWarning,
-    NotFittedError,
-)
+from .base.errors import BackendUnavailableError, DivergenceError
+from .base.errors import ExtrapolationWarning, NotFittedError
 from .config import CascadeConfig, ExciterConfig, ReadoutConfig, ReservoirConfig, TableConfig
 from .data.columns.coder import ColumnCoder
 from .data.packing import pack_images

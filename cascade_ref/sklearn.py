@@ -1,12 +1,13 @@
 """scikit-learn estimators over `Cascade`."""
 
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, fields
 from typing import Any, Self
 
 import numpy as np
 
 try:
+    from joblib import effective_n_jobs
     from sklearn import base
     from sklearn.utils import check_array, check_random_state, column_or_1d
     from sklearn.utils.multiclass import check_classification_targets
@@ -15,37 +16,14 @@ except ImportError as error:
     raise ImportError(f"cascade_ref.sklearn needs scikit-learn 1.6 or later: {error}") from error
 
 from .auto.choice import BASE
-from .backends.gpu_arrays import off_gpu
-from .backends.threads import cores
-from .base import checks
+from .backends import off_gpu
 from .config import CascadeConfig
+from .config.sections import setting_paths
 from .config.settings import nested
+from .data import is_dask
 from .data.columns.frames import is_categorical, is_labelled
-from .data.dask_rows import is_dask
 from .model.cascade import Cascade
 
-# parameter: the setting that it fixes
-SETTINGS = {
-    "dim": "dim",
-    "stages": "stages",
-    "T": "T",
-    "interstage_scale": "interstage_scale",
-    "readout_scale": "readout_scale",
-    "exciter_input_scaling": "exciter.input_scaling",
-    "exciter_weight_scaling": "exciter.weight_scaling",
-    "subcube_dim": "exciter.subcube_dim",
-    "spectral_radius": "reservoir.spectral_radius",
-    "reservoir_input_scaling": "reservoir.input_scaling",
-    "leak_rate": "reservoir.leak_rate",
-    "history_depth": "reservoir.history_depth",
-    "bias_scaling": "reservoir.bias_scaling",
-    "method": "readout.method",
-    "ridge_penalty": "readout.ridge_penalty",
-    "epochs": "readout.epochs",
-    "batch_size": "readout.batch_size",
-    "lr_max": "readout.lr_max",
-    "weight_decay": "readout.weight_decay",
-}
 SEEDS = ("exciter.seed", "reservoir.seed", "readout.seed")
 
 
@@ -99,30 +77,18 @@ class _CascadeEstimator(base.BaseEstimator):
             known = (self.config or BASE).replace(**nested(self.settings or {}, changes))
             used = SEEDS[:-1] if known.readout.unused(["seed"]) else SEEDS
             changes |= zip(used, seeds.tolist(), strict=False)
-        settings, threads = nested(self.settings or {}, changes), self._threads()
+        settings, threads = nested(self.settings or {}, changes), effective_n_jobs(self.n_jobs)
         return Cascade(
             self.config, settings=settings, kinds=self.kinds, backend=self.backend, threads=threads
         )
-
-    def _threads(self) -> int:
-        jobs = 1 if self.n_jobs is None else checks.integer("n_jobs", self.n_jobs, -4096, 4096)
-        if jobs == 0:
-            checks.refuse("n_jobs", "None or an integer other than 0", jobs)
-        return jobs if jobs > 0 else max(1, cores() + 1 + jobs)
 
     def _validate(self, X: Any, *y: Any, reset: bool = True) -> Any:
         """scikit-learn checks the shape and the names. The cells are the Cascade's to read."""
         if any(map(is_dask, (X, *y))):
             raise ValueError("scikit-learn would compute a Dask array whole; give it to a Cascade")
         if not (is_labelled(X) and len(X.shape) == 2):
-            X = check_array(
-                off_gpu(X),
-                dtype=None,
-                ensure_all_finite=False,
-                allow_nd=True,  # images
-                estimator=self,
-                input_name="X",
-            )
+            allowed = {"dtype": None, "ensure_all_finite": False, "allow_nd": True}  # for images
+            X = check_array(off_gpu(X), **allowed, estimator=self, input_name="X")
         validate_data(self, X, *y, reset=reset, skip_check_array=True)
         return X
 
@@ -141,6 +107,9 @@ class _CascadePredictor(_CascadeEstimator):
     batch_size: int | None = None
     lr_max: float | None = None
     weight_decay: float | None = None
+
+
+SETTINGS = setting_paths(field.name for field in fields(_CascadePredictor))  # by parameter
 
 
 class CascadeTransformer(
@@ -171,10 +140,8 @@ class CascadeClassifier(base.ClassifierMixin, _CascadePredictor):
         X, labels = self._validate(X, y), column_or_1d(off_gpu(y), warn=True)
         if labels.dtype.kind == "f":  # scikit-learn has a message of its own for fractions
             check_classification_targets(labels[np.isfinite(labels)])
-        model, y = (
-            self._new(task="classification", num_outputs=None),
-            y if is_categorical(y) else labels,
-        )
+        model = self._new(task="classification", num_outputs=None)
+        y = y if is_categorical(y) else labels
         self.model_ = model.fit(X, y, sample_weight=sample_weight, groups=groups)
         self.classes_ = np.asarray(model.classes)
         if labels.dtype == object and self.classes_.dtype.kind == "U":
@@ -183,9 +150,8 @@ class CascadeClassifier(base.ClassifierMixin, _CascadePredictor):
 
     def predict(self, X: Any) -> np.ndarray:
         X = self._samples(X)
-        return self.classes_[
-            np.searchsorted(np.asarray(self.model_.classes), self.model_.predict(X))
-        ]
+        found = self.model_.predict(X)  # in the pickles of earlier releases, a class index
+        return self.classes_[np.searchsorted(np.asarray(self.model_.classes), found)]
 
     def predict_proba(self, X: Any) -> np.ndarray:
         X = self._samples(X)

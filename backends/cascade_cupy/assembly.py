@@ -1,11 +1,12 @@
 """The backend, put together. Each of its kernels has its trial before it meets the user's data."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import array_api_compat.cupy as xp
 
-from cascade_ref.backends import Backend
-from cascade_ref.backends.accelerator import DeviceScheduler
+from cascade_ref.backends import Backend, Scheduler
+from cascade_ref.backends.threads import Item, Result
 from cascade_ref.backends.tuned.reservoir import Run
 from cascade_ref.spec.arrays import Array
 from cascade_ref.spec.exciter import Exciter
@@ -23,7 +24,30 @@ CHUNK_COPIES = 64  # a chunk leaves room for this many arrays of its size: layer
 
 
 @dataclass(frozen=True)
-class CupyScheduler(DeviceScheduler):
+class CupyScheduler(Scheduler):
+    """A chunk goes through whole, on the calling thread, which has the device and the stream."""
+
+    def map(
+        self, function: Callable[[Item], Result], items: Sequence[Item], slow: bool = False
+    ) -> list[Result]:
+        return [function(item) for item in items]
+
+    def gather_rows(self, batch: int, width: int) -> int:
+        """A chunk at a time, which leaves a training step with no gather to launch."""
+        return max(1, self.chunk_rows(width) // batch) * batch
+
+    def stage_rows(self, count: int, size: int, footprint: int, work: int) -> int:
+        return count
+
+    def network_rows(self, count: int, width: int) -> int:
+        return count
+
+    def head_rows(self, outputs: int, width: int) -> int:
+        return outputs
+
+    def head_block(self, outputs: int, width: int) -> tuple[int, int]:
+        return outputs, width
+
     def chunk_values(self) -> int:
         return min(MOST_CHUNK_VALUES, card.free_bytes() // (4 * CHUNK_COPIES))
 

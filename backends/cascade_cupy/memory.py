@@ -1,14 +1,13 @@
 """Arrays on the current card, and bringing them there from the host, a library or another card."""
 
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import cupy
 import numpy as np
 
 from cascade_ref.backends import Memory
-from cascade_ref.backends.accelerator import DeviceMemory
 from cascade_ref.backends.gpu_arrays import off_gpu, on_gpu
 from cascade_ref.spec.arrays import Array
 
@@ -17,7 +16,9 @@ from .finding import is_forked
 
 
 @dataclass(frozen=True)
-class CupyMemory(DeviceMemory):
+class CupyMemory(Memory):
+    device: Any = field(default=None, hash=False)
+
     def current(self) -> Memory:
         device = cupy.cuda.Device()
         return self if device == self.device else replace(self, device=device)

@@ -13,8 +13,8 @@ import numpy as np
 
 from ..backends import Backend
 from ..config.sections import MAX_DIM, MIN_DIM, CascadeConfig, ExciterConfig, ReadoutConfig
+from ..data import Sample
 from ..data.intake import array_rows
-from ..data.sampling import Sample
 from ..encoding.builder import EncoderBuilder
 from ..frozen.stages import FrozenStages
 from ..linear import solution
@@ -40,9 +40,7 @@ IMAGE_COMPONENTS = 48  # on handwritten digits, more let in noise and gain nothi
 SEARCH_ROWS, SEARCH_DIM = 2048, 9  # what a candidate is judged on
 FEW_ROWS = 600  # up to here the rows set the cost, so the search can afford one dim more
 FEW_COLUMNS = 6  # these can show detail that is very fine
-MARGIN = (
-    0.003  # a gain in left-out error, of the targets' variance, that is too small to be sure of
-)
+MARGIN = 0.003  # of the variance: a gain in left-out error that is too small to be sure of
 OUTER_SHARE = 0.2  # of the rows, held out to see whether a curve harms a trend
 CLEARLY_LESS = 0.75  # its error there, as a share of the line's: one such test is part luck
 
@@ -96,12 +94,12 @@ def planned(count: int, width: int, settings: Settings) -> CascadeConfig:
 
 
 def choose(
-    builder: EncoderBuilder, readout: ReadoutConfig | None, settings: Settings, backend: Backend
+    builder: EncoderBuilder, readout: ReadoutConfig, settings: Settings, backend: Backend
 ) -> CascadeConfig:
-    """The config that does best on the sample. With no `readout` there are no targets to go by."""
+    """The config that does best on the sample. With no targets, its gains are mild."""
     given = fixed(settings).replace(table={"components": builder.components})
     shape = _Shape(builder.table.columns.count, int(builder.varies.sum()), given, settings)
-    if readout is None:
+    if builder.y is None:
         return shape.settled(LINEAR if given.stages == "bypass" else MIDDLE, SEARCH_DIM + 1, False)
     search = _GainSearch(shape, builder, readout.replace(ridge_penalty=None), backend)
     gains, dim, error = search.best()
@@ -162,9 +160,8 @@ class _Shape:
     @property
     def relevance(self) -> float:
         """Weights from few rows are part luck, which leaving rows out afterwards cannot see."""
-        if self.given.table.components or self.count < max(
-            ROWS_TO_WEIGH, ROWS_PER_WEIGHT * self.width
-        ):
+        least = max(ROWS_TO_WEIGH, ROWS_PER_WEIGHT * self.width)
+        if self.given.table.components or self.count < least:
             return 0
         return 1 if self.count >= SURE_ROWS else UNSURE_RELEVANCE
 
@@ -238,9 +235,8 @@ class _GainSearch:
         sample = self._sample(builder, config)
         found = solution.solve(self.backend, self.readout, Statistics(sample))
         features = self._features(builder, config, table.sample.x[outer])
-        return float(
-            np.square((features - found.mean) @ found.weights + found.level - y[outer]).mean()
-        )
+        outputs = (features - found.mean) @ found.weights + found.level
+        return float(np.square(outputs - y[outer]).mean())
 
     def _errors(self, candidates: Sequence[Gains]) -> dict[Gains, np.ndarray]:
         """The sampled rows' left-out errors under a ridge fit with each."""
@@ -264,9 +260,7 @@ class _GainSearch:
         sample = replace(builder.table.sample, y=builder.y).take(slice(0, SEARCH_ROWS))
         return replace(sample, x=self._features(builder, config, sample.x))
 
-    def _features(
-        self, builder: EncoderBuilder, config: CascadeConfig, x: np.ndarray
-    ) -> np.ndarray:
+    def _features(self, builder: EncoderBuilder, config: CascadeConfig, x: Any) -> np.ndarray:
         fields = array_rows(x, self.backend).map(builder.encoder(config).fields, config.N)
         return fields.map(FrozenStages(config).transform, config.N).collect()
 

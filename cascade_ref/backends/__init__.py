@@ -2,18 +2,12 @@
 
 from .backend import Backend
 from .blas import serial_blas
+from .gpu_arrays import off_gpu
 from .kernels import Kernels
 from .literal import SpecBackend
-from .lookup import (
-    NAMES,
-    BackendChoice,
-    falls_back,
-    get_backend,
-    on_backend,
-    own_backends,
-    why_unavailable,
-)
-from .memory import Memory
+from .lookup import NAMES, BackendChoice, falls_back, get_backend
+from .lookup import on_backend, own_backends, why_unavailable
+from .memory import HOST, Memory
 from .scheduler import Scheduler, slices
 from .threads import cores
 from .tuned.twister import stream as tuned_stream

@@ -141,9 +141,8 @@ class Backend:
             if key[1] in RUNNING:
                 p[key] = running(p[key], total / count)
             else:
-                kernels.update(
-                    p[key], moments[key], total, step if key[1] in DECAYED else undecayed
-                )
+                own_step = step if key[1] in DECAYED else undecayed
+                kernels.update(p[key], moments[key], total, own_step)
 
     def _head(self, features: Array, weights: Array) -> Array:
         """Many outputs are shared among the threads."""
@@ -160,17 +159,12 @@ class Backend:
         outputs, width = weights.shape
         rows, columns = self.scheduler.head_block(outputs, width)
 
+        def tile(band: slice, part: slice) -> Array:
+            state = weights[band, part], [moment[band, part] for moment in moments]
+            return self.kernels.head_step(features[:, part], gradient[:, band], *state, step)
+
         def block(part: slice) -> Array:
-            first, *rest = (
-                self.kernels.head_step(
-                    features[:, part],
-                    gradient[:, band],
-                    weights[band, part],
-                    [moment[band, part] for moment in moments],
-                    step,
-                )
-                for band in slices(outputs, rows)
-            )
+            first, *rest = (tile(band, part) for band in slices(outputs, rows))
             return sum(rest, first)
 
         return self.memory.join(self.scheduler.map(block, slices(width, columns)), axis=1)

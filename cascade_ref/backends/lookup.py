@@ -14,8 +14,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from ..base import checks
-from ..base.errors import BackendUnavailableError, KernelError
+from ..base import BackendUnavailableError, KernelError, checks
 from . import literal
 from .backend import Backend
 from .blas import serial_blas

@@ -25,9 +25,8 @@ def forward(
         elif layer.batch_norm:
             z = kernels.conv(x, p[i, "kernel"], p.get((i, "bias")), "none")
             mean, variance = statistics(z) if training else (p[i, "mean"], p[i, "variance"])
-            y = activate(
-                batch_norm(z, mean, variance, p[i, "gamma"], p[i, "beta"]), layer.activation
-            )
+            normal = batch_norm(z, mean, variance, p[i, "gamma"], p[i, "beta"])
+            y = activate(normal, layer.activation)
         else:
             y = kernels.conv(x, p[i, "kernel"], p.get((i, "bias")), layer.activation)
         records.append(Record(x, z, y))

@@ -68,11 +68,8 @@ def parse_npy(content: bytes) -> np.ndarray:
     version = npy.read_magic(stream)
     read_header = npy.read_array_header_1_0 if version == (1, 0) else npy.read_array_header_2_0
     shape, fortran, dtype = read_header(stream)
-    if (
-        dtype.kind not in "biufU"
-        or math.prod(shape) * dtype.itemsize != len(content) - stream.tell()
-    ):
+    size = math.prod(shape) * dtype.itemsize
+    if dtype.kind not in "biufU" or size != len(content) - stream.tell():
         raise ValueError(f"an array of {dtype} and shape {shape} does not match its data")
-    return np.frombuffer(content, dtype, offset=stream.tell()).reshape(
-        shape, order="F" if fortran else "C"
-    )
+    values = np.frombuffer(content, dtype, offset=stream.tell())
+    return values.reshape(shape, order="F" if fortran else "C")

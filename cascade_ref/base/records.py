@@ -7,20 +7,11 @@ checks every field, and then calls the record's `check` method, if it has one.
 
 import dataclasses
 import math
+import typing
 from collections.abc import Callable, Mapping
 from functools import cache, partial
 from types import NoneType, UnionType
-from typing import (
-    Annotated,
-    Any,
-    Literal,
-    TypeAlias,
-    TypeVar,
-    Union,
-    get_args,
-    get_origin,
-    get_type_hints,
-)
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar, get_args
 
 import numpy as np
 
@@ -126,10 +117,10 @@ def to_json(value: Any) -> Any:
 
 def from_json(hint: Any, value: Any, name: str) -> Any:
     """A JSON value as the type `hint`, or a ValueError that gives its `name`."""
-    origin, inner = get_origin(hint), get_args(hint)
+    origin, inner = typing.get_origin(hint), get_args(hint)
     if origin is Annotated:
         return inner[1](f"its {name}", value)
-    if origin in (Union, UnionType):
+    if origin in (typing.Union, UnionType):
         return from_json(_option(inner, value, name), value, name)
     if origin in (list, tuple) and isinstance(value, list | tuple):
         return origin(from_json(inner[0], item, name) for item in value)
@@ -157,6 +148,6 @@ def _option(options: tuple[Any, ...], value: Any, name: str) -> Any:
 @cache
 def _fields(kind: Any) -> list[tuple[str, Any, Any]]:
     """Each field's name, its type, and what that is annotated with."""
-    hints = get_type_hints(kind, include_extras=True)
+    hints = typing.get_type_hints(kind, include_extras=True)
     names = [field.name for field in dataclasses.fields(kind) if field.init]
     return [(name, hints[name], getattr(hints[name], "__metadata__", [None])[0]) for name in names]

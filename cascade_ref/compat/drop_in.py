@@ -9,9 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..backends import BackendChoice
-from ..base import checks
-from ..base.files import PathLike
-from ..base.records import unpack
+from ..base import PathLike, checks, unpack
 from ..data.arrays import numeric_array
 from ..data.target_coding import Labels, Values
 from ..frozen.stages import Calibration
@@ -262,9 +260,8 @@ class Cascade:
         steps = [*map(repr, architecture.layers), f"Linear to {architecture.outputs}"]
         extents = zip(architecture.extents(), steps, strict=True)
         lines = [f"{channels} × {1 << dim} values -> {step}" for (channels, dim), step in extents]
-        return "\n".join(
-            ["Architecture:", *lines, f"weight_count: {architecture.weight_count}", ""]
-        )
+        lines.append(f"weight_count: {architecture.weight_count}")
+        return "\n".join(["Architecture:", *lines, ""])
 
     def __repr__(self) -> str:
         shown = {name: getattr(self, name) for name in ("dim", "N", "T", "subcube_dim")}
@@ -348,7 +345,7 @@ _DEFAULTS = {k: v for k, v in (Cascade.__init__.__kwdefaults__ or {}).items() if
 def _joined(collected: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
     if not collected:
         raise ValueError("no samples are collected: call collect or collect_batch first")
+    if len(collected) == 1:
+        return collected[0]
     features, targets = zip(*collected, strict=True)
-    return (
-        collected[0] if len(collected) == 1 else (np.concatenate(features), np.concatenate(targets))
-    )
+    return np.concatenate(features), np.concatenate(targets)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..base.files import PathLike, replacing
+from ..base import PathLike, replacing
 
 MAX_OPERATIONS = 2000  # a real file has about 200
 
@@ -92,9 +92,8 @@ def read(path: PathLike) -> dict[str, Any]:
         model = _Unpickler(io.BytesIO(content)).load()
         if isinstance(model, _Model):
             readout = model.state["readout_state"]
-            return model.state | {
-                "readout_state": readout | {"weights": readout["weights"].value()}
-            }
+            readout = readout | {"weights": readout["weights"].value()}
+            return model.state | {"readout_state": readout}
     except (ValueError, TypeError, LookupError, AttributeError, pickle.UnpicklingError) as error:
         raise ValueError(f"{path} is not a file written by Cascade.save: {error}") from error
     raise TypeError(f"Expected Cascade in {path}, got {type(model).__name__}")

@@ -1,10 +1,4 @@
 """The configs, and their checking."""
 
-from .sections import (
-    MIN_DIM,
-    CascadeConfig,
-    ExciterConfig,
-    ReadoutConfig,
-    ReservoirConfig,
-    TableConfig,
-)
+from .sections import MIN_DIM, CascadeConfig, ExciterConfig
+from .sections import ReadoutConfig, ReservoirConfig, TableConfig

@@ -1,6 +1,6 @@
 """The configs, one per stage. docs/configuration.md describes every setting."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Literal, get_args
 
@@ -183,3 +183,12 @@ class CascadeConfig(Section):
     def direct_vertices(self) -> int:
         """How many of a field's last values go round the stages, and are features as they stand."""
         return 2 * min(self.table.direct, self.N // 4) if self.input == "table" else 0
+
+
+def setting_paths(names: Iterable[str]) -> dict[str, str]:
+    """The path of each flat name of a setting among these, such as `exciter_seed` or `epochs`."""
+    paths = {field.name: field.name for field in fields(CascadeConfig)}
+    for part in ("exciter", "reservoir", "readout"):
+        for name in vars(getattr(CascadeConfig, part)):
+            paths[name] = paths[f"{part}_{name}"] = f"{part}.{name}"
+    return {name: paths[name] for name in names if name in paths}

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..backends.gpu_arrays import off_gpu
+from ..backends import off_gpu
 from ..spec.arrays import Array, Namespace, array_namespace
 
 

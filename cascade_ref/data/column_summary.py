@@ -34,14 +34,8 @@ class ColumnSummary:
         if weights is not None:
             values *= np.sqrt(weights)[:, None]
         squares = np.einsum("ij,ij->j", values, values)
-        return cls(
-            len(values) if weights is None else weights.sum(),
-            low + shift,
-            squares,
-            low,
-            high,
-            zeros,
-        )
+        count = len(values) if weights is None else weights.sum()
+        return cls(count, low + shift, squares, low, high, zeros)
 
     def __add__(self, other: "ColumnSummary") -> "ColumnSummary":
         count, gap = self.count + other.count, other.mean - self.mean

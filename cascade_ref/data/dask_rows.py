@@ -14,7 +14,7 @@ import numpy as np
 
 from ..backends import BackendChoice, slices
 from ..spec.arrays import Array
-from .rows import Check, Chunk, Decode, Rows, Summary
+from .rows import Check, Decode, Merge, Rows, Summarise, Summary
 
 BLOCK_VALUES = 1 << 25  # a block is split until its result has no more values than this
 
@@ -77,12 +77,7 @@ class DaskRows(Rows):
         if self.progress:
             raise ValueError("progress cannot follow a Dask array; Dask has progress bars for that")
 
-    def fold(
-        self,
-        summarise: Callable[[Chunk], Summary],
-        merge: Callable[[Summary, Summary], Summary],
-        *others: Rows,
-    ) -> Summary:
+    def fold(self, summarise: Summarise[Summary], merge: Merge[Summary], *others: Any) -> Summary:
         """The workers do it all, and only the last summary comes back."""
         from dask.delayed import delayed
 
@@ -120,11 +115,8 @@ class DaskRows(Rows):
 
 
 def _reader(rows: Rows) -> BlockReader:
-    backend = rows.backend
-    place = backend.memory.device_number, rows.on_device
-    return BlockReader(
-        BackendChoice.for_worker(backend), *place, rows.steps, rows.width, rows.widest
-    )
+    choice, device = BackendChoice.for_worker(rows.backend), rows.backend.memory.device_number
+    return BlockReader(choice, device, rows.on_device, rows.steps, rows.width, rows.widest)
 
 
 def _collect_block(block: Any, job: tuple[BlockReader, Decode], block_info: Any = None) -> Array:

@@ -2,24 +2,25 @@
 
 import warnings
 import zlib
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from ..backends import Backend
-from ..backends.gpu_arrays import off_gpu
+from ..backends import Backend, off_gpu
+from ..config import ReadoutConfig
 from ..spec.head import Task
 from .arrays import numeric_array, require_finite
 from .columns.cells import Texts
 from .columns.frames import Frame, Origin, as_frame, is_categorical
 from .columns.targets import Targets, read_targets
 from .dask_rows import checked_dask_array, is_dask
+from .images import Images
 from .intake import array_rows
-from .rows import Chunk, Rows, Summary
+from .rows import Merge, Rows, Summarise, Summary
 from .sampling import ALONE, Sample
+from .target_coding import TargetCoding, choose_coding
 from .task import Evidence, guess_task
 
 Inputs = TypeVar("Inputs", Frame, Rows)
@@ -34,6 +35,8 @@ class Dataset(Generic[Inputs]):
     weights: np.ndarray | None = None
     groups: np.ndarray | None = None  # a number for each row, or ALONE
     classes: Any = None  # if the user named them
+    images: Images | None = None  # if the rows are their pixels
+    has_targets: bool = True  # if not, y only stands in for them
 
     @property
     def is_distributed(self: "Dataset[Rows]") -> bool:
@@ -45,24 +48,24 @@ class Dataset(Generic[Inputs]):
 
     def with_rows(self, rows: Rows) -> "Dataset[Rows]":
         """The same samples, coded or mapped to these rows."""
-        return Dataset(rows, self.y, self.weights, self.groups, self.classes)
+        return replace(self, X=rows)  # type: ignore[arg-type, return-value]
 
     def with_task(self, evidence: Evidence | None = None) -> "Dataset[Inputs]":
         """With its task guessed, unless the user or the targets' spelling has settled it."""
         task = self.y.task or guess_task(array_rows(self.y.values), evidence)
         return replace(self, y=self.y.settled(task))
 
+    def coding(self, config: ReadoutConfig, encode: bool) -> TargetCoding:
+        """That of the targets, once their task is settled. `encode` is a Readout's."""
+        return choose_coding(self.y, self.classes, config.num_outputs, encode)
+
     def take(self: "Dataset[Frame]", index: np.ndarray) -> "Dataset[Frame]":
         weights, groups = (None if a is None else a[index] for a in (self.weights, self.groups))
         y = Targets(self.y.values[index], self.y.task)
-        return Dataset(self.X.take(index), y, weights, groups, self.classes)
+        return replace(self, X=self.X.take(index), y=y, weights=weights, groups=groups)
 
-    def fold(
-        self: "Dataset[Rows]",
-        summarise: Callable[[Backend, Sample], Summary],
-        merge: Callable[[Summary, Summary], Summary],
-    ) -> Summary:
-        """`Rows.fold`, with each chunk as a Sample."""
+    def fold(self: Any, summarise: Summarise[Summary], merge: Merge[Summary]) -> Summary:
+        """`Rows.fold`, with each chunk given as (backend, Sample)."""
         weights = np.broadcast_to(1.0, self.X.count) if self.weights is None else self.weights
         groups = np.broadcast_to(ALONE, self.X.count) if self.groups is None else self.groups
         beside = map(array_rows, (self.y.values, weights, groups))
@@ -165,7 +168,5 @@ def _for_each_row(X: Frame, values: Any, name: str) -> Any:
     return array
 
 
-def _as_sample(summarise: Callable[[Backend, Sample], Summary], chunk: Chunk) -> Summary:
-    numbers = np.arange(chunk.first_row, chunk.first_row + len(chunk.beside[0]))
-    y, weights, groups = chunk.beside
-    return summarise(chunk.backend, Sample(numbers, chunk.values, y, np.array(weights), groups))
+def _as_sample(summarise: Any, backend: Backend, first_row: int, x: Any, y: Any, *rest: Any) -> Any:
+    return summarise(backend, Sample(np.arange(first_row, first_row + len(y)), x, y, *rest))

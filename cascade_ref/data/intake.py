@@ -8,8 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..backends import Backend
-from ..backends.gpu_arrays import off_gpu
+from ..backends import Backend, off_gpu
 from ..spec.arrays import Array
 from .arrays import first_not_finite, own_namespace, require_finite
 from .columns.coder import read_numbers

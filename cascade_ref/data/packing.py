@@ -6,16 +6,17 @@ from typing import Any, get_args
 
 import numpy as np
 
-from ..backends import slices, threads
-from ..backends.blas import serial_blas
+from ..backends import serial_blas, slices, threads
 from ..base import checks
-from ..spec.packing import BLANK, Mode
+from ..spec.packing import BLANK, Mode, crop
 from .arrays import numeric_array, require_finite
 
 PART_VALUES = 1 << 18  # packed at a time: about one core's second-level cache
 BAND = 64  # resampled rows in one product, so that its cost stays in proportion to the image
 CHANNELS = (1, 3, 4)  # grey, RGB and RGBA
 LEAST_SIDE, MOST_ASPECT = 8, 4  # of a picture: from the smallest icons to panoramas
+
+_centre = lru_cache(maxsize=1)(crop)
 
 
 def pack_images(
@@ -102,15 +103,6 @@ def _planes(images: np.ndarray, size: int, mode: Mode, pad: np.float32) -> list[
         return [_resize(images, math.isqrt(size), pad)]
     ink = _resize(images, math.isqrt(size // 2), pad)
     return [ink, _edges(ink, pad)]
-
-
-@lru_cache(maxsize=1)
-def _centre(height: int, width: int, room: int) -> tuple[slice, slice]:
-    """The centred crop with the largest area up to `room`; then the squarest, then the widest."""
-    shapes = [(rows, min(width, room // rows)) for rows in range(1, height + 1)]
-    rows, columns = max(shapes, key=lambda s: (s[0] * s[1], -abs(s[0] - s[1]), s[1]))
-    top, left = (height - rows) // 2, (width - columns) // 2
-    return slice(top, top + rows), slice(left, left + columns)
 
 
 def _resize(images: np.ndarray, side: int, pad: np.float32) -> np.ndarray:

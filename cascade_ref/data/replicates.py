@@ -143,10 +143,8 @@ def _near_copies(
     has = np.flatnonzero(copies.any(axis=1))
     if len(has) < ENOUGH * len(probed):
         return none
-    copy, stranger = (
-        others[has, copies[has].argmax(axis=1)],
-        others[has, copies[has].argmin(axis=1)],
-    )
+    copy = others[has, copies[has].argmax(axis=1)]
+    stranger = others[has, copies[has].argmin(axis=1)]
     if disagreement(probed[has], copy) >= AGREEMENT * disagreement(probed[has], stranger):
         return none
     others, near, equal = neighbours(np.arange(len(points)))

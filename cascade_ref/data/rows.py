@@ -4,12 +4,11 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, TypeVar
+from typing import Any, ClassVar, Self, TypeAlias, TypeVar
 
 import numpy as np
 
-from ..backends import Backend, slices
-from ..backends.blas import serial_blas
+from ..backends import Backend, serial_blas, slices
 from ..base import checks
 from ..spec.arrays import Array
 from .arrays import is_float
@@ -18,13 +17,9 @@ Summary = TypeVar("Summary")
 Progress: TypeAlias = Callable[[int, int], None]  # (rows done, rows in all)
 Check: TypeAlias = Callable[[Backend, Array, int], Array]  # (backend, values, their first row)
 Decode: TypeAlias = Callable[[Array], Array]
-
-
-class Chunk(NamedTuple):
-    backend: Backend
-    first_row: int
-    values: Array
-    beside: tuple[np.ndarray, ...]  # the same rows of the others in a `fold`
+# (backend, the first row's number, the values, those of the same rows of any others)
+Summarise: TypeAlias = Callable[..., Summary]
+Merge: TypeAlias = Callable[[Summary, Summary], Summary]
 
 
 @dataclass(frozen=True)
@@ -70,19 +65,14 @@ class Rows:
                 self.progress(part.stop, self.count)
 
     @serial_blas()
-    def fold(
-        self,
-        summarise: Callable[[Chunk], Summary],
-        merge: Callable[[Summary, Summary], Summary],
-        *others: "Rows",
-    ) -> Summary:
+    def fold(self, summarise: Summarise[Summary], merge: Merge[Summary], *others: Any) -> Summary:
         """Summarise each chunk of one or more rows, and merge neighbours until one is left."""
         rows = replace(self, widest=max([self.widest, *(other.width for other in others)]))
 
         def summaries() -> Iterator[Summary]:
             for part, values in rows.chunks():
-                beside = tuple(other.read(part) for other in others)
-                yield summarise(Chunk(self.backend, self.first_row + part.start, values, beside))
+                beside = (other.read(part) for other in others)
+                yield summarise(self.backend, self.first_row + part.start, values, *beside)
 
         return reduce(merge, summaries())
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from ..base.records import Axes
+from ..base import Axes
 from ..spec.random import mix64
 
 ALONE = -1  # the group of a row that has no replicates

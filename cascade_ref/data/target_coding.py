@@ -2,18 +2,19 @@
 
 import operator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
 
-from ..base.records import Axes, Size
+from ..base import Axes, Size
 from ..spec.arrays import Array, array_namespace
 from ..spec.head import one_hot
 from .arrays import label_array, numeric_array, require_finite
 from .column_summary import ColumnSummary
 from .columns.targets import Targets
 from .intake import array_rows
-from .rows import Chunk, Rows
+from .rows import Rows
 
 
 @dataclass(frozen=True)
@@ -99,10 +100,8 @@ class Values:
     def decode(self, outputs: Array) -> Array:
         if self.offset is not None:
             xp = array_namespace(outputs)
-            scale, offset = (
-                xp.asarray(a, device=outputs.device) for a in (self.scale, self.offset)
-            )
-            outputs = xp.astype(outputs, xp.float64) * scale + offset
+            place = partial(xp.asarray, device=outputs.device)
+            outputs = xp.astype(outputs, xp.float64) * place(self.scale) + place(self.offset)
         return outputs[:, 0] if self.flat else outputs
 
 
@@ -126,12 +125,12 @@ def choose_coding(y: Targets, classes: Any, outputs: int | None, encode: bool) -
     return replace(values, offset=summary.mean, scale=summary.deviation)
 
 
-def _summary(chunk: Chunk) -> ColumnSummary:
-    return ColumnSummary.of("y", _values(chunk.values, chunk.first_row))
+def _summary(_: Any, first_row: int, y: Any) -> ColumnSummary:
+    return ColumnSummary.of("y", _values(y, first_row))
 
 
-def _distinct(chunk: Chunk) -> np.ndarray:
-    return np.unique(label_array(chunk.values, chunk.first_row))
+def _distinct(_: Any, first_row: int, y: Any) -> np.ndarray:
+    return np.unique(label_array(y, first_row))
 
 
 def _labels(outputs: int | None, y: Rows, classes: Any, encode: bool) -> Labels:

@@ -7,7 +7,7 @@ import numpy as np
 from ..config import ReadoutConfig
 from ..spec.head import Task
 from .arrays import label_array
-from .rows import Chunk, Rows
+from .rows import Rows
 
 FEW_GROUPS = 4  # this few can lie on a smooth curve by chance
 MAX_GUESSED_CLASSES = 20  # this many evenly used whole numbers are classes, with no more evidence
@@ -47,8 +47,8 @@ def guess_task(y: Rows, sample: Evidence | None = None) -> Task:
     return "classification" if names else "regression"
 
 
-def _tally(chunk: Chunk) -> Counts:
-    labels = label_array(chunk.values, chunk.first_row)
+def _tally(_: Any, first_row: int, y: Any) -> Counts:
+    labels = label_array(y, first_row)
     if labels.dtype.kind not in "iu" and (labels.dtype.kind != "f" or (labels % 1).any()):
         return None
     values, counts = np.unique(labels, return_counts=True)

@@ -62,11 +62,8 @@ class EncoderBuilder:
     def varies(self) -> np.ndarray:
         """Which columns of z do. If none does, all are taken."""
         varies = self.table.columns.varies
-        return (
-            varies
-            if self.scaling.basis is None and varies.any()
-            else np.ones(self.z.shape[1], bool)
-        )
+        is_known = self.scaling.basis is None and varies.any()
+        return varies if is_known else np.ones(self.z.shape[1], bool)
 
     @cached_property
     def relevance(self) -> np.ndarray:
@@ -130,19 +127,16 @@ class EncoderBuilder:
 
     def _ramps(self, config: CascadeConfig) -> tuple[np.ndarray, np.ndarray]:
         """Between the quantiles of the most relevant columns that have more than two values."""
-        columns, ramps = [], []
+        columns, ramps, shares = [], [], np.linspace(0, 1, RAMPS + 1)
         for j in np.argsort(-self._importance(config), kind="stable") if config.table.ramps else ():
-            knots = np.unique(
-                np.quantile(self.z[:, j], np.linspace(0, 1, RAMPS + 1), method="nearest")
-            )
+            knots = np.unique(np.quantile(self.z[:, j], shares, method="nearest"))
             if len(knots) > 2:
                 columns.append(np.full(len(knots) - 1, j))
                 ramps.append([knots[:-1], 1 / np.maximum(np.diff(knots), 1e-9)])
             if len(columns) == RAMPED_COLUMNS:
                 break
-        return np.concatenate([np.zeros(0, np.int64), *columns]), np.hstack(
-            [np.zeros((2, 0)), *ramps]
-        )
+        of_ramps = np.concatenate([np.zeros(0, np.int64), *columns])
+        return of_ramps, np.hstack([np.zeros((2, 0)), *ramps])
 
     def _importance(self, config: CascadeConfig) -> np.ndarray:
         power = config.table.relevance

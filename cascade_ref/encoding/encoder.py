@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 
 from ..backends import Backend
-from ..base.records import INLINE, Axes
+from ..base import INLINE, Axes
 from ..spec.arrays import Array, array_namespace
 
 LIMIT = 1e6  # standard deviations; keeps a wild value finite in float32

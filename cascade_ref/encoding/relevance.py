@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..backends.blas import serial_blas
+from ..linear.sums import solve_penalised
 
 ROUNDS = 2  # each fit uses the last one's weights; a third helped some tables and hurt others
 PENALTY = 0.05  # of the kernel's diagonal
@@ -38,8 +38,6 @@ def _tamed(z: np.ndarray) -> np.ndarray:
 
 def _slopes(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """The root mean square slopes of Σ_i α_i exp(−|x − x_i| / reach), but for a common factor."""
-    from scipy.linalg import cho_factor, cho_solve
-
     squares = np.square(x).sum(axis=1)
     distances = x @ (-2 * x.T)
     distances += squares
@@ -51,8 +49,6 @@ def _slopes(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     kernel = np.exp(distances / (-REACH * mean))
     distances[distances < mean / 100] = np.inf  # the kernel has no slope at its own point
     pull = np.divide(kernel, distances, out=distances)
-    kernel[np.diag_indices(len(x))] += PENALTY
-    with serial_blas():  # SciPy's own may only just have been loaded
-        alphas = cho_solve(cho_factor(kernel.T, overwrite_a=True, check_finite=False), y)
+    alphas = solve_penalised(kernel, y, PENALTY)
     slopes = [pull @ (a[:, None] * x) - (pull @ a)[:, None] * x for a in alphas.T]
     return np.sqrt(np.square(slopes).mean(axis=(0, 1)))

@@ -6,10 +6,9 @@ from functools import partial
 import numpy as np
 
 from ..backends import Backend
+from ..data import Dataset, Rows
 from ..data.column_summary import ColumnSummary
-from ..data.dataset import Dataset
 from ..data.replicates import without_copies
-from ..data.rows import Rows
 from ..data.sampling import Sample, random_order
 from ..linear.statistics import KEPT_ROWS
 
@@ -42,14 +41,16 @@ class TableSummary:
     def without_copies(self) -> "TableSummary":
         """For a whole one. A repeated row is then exactly a row with more weight."""
         sample = without_copies(self.sample)
-        return TableSummary(ColumnSummary.of("X", sample.x), _first(len(sample), sample))
+        return _summary(len(sample), sample)
 
 
 def _of_chunk(size: int, backend: Backend, chunk: Sample) -> TableSummary | None:
     sample = replace(chunk, x=backend.memory.to_host(chunk.x)).with_weight()
-    return (
-        TableSummary(ColumnSummary.of("X", sample.x), _first(size, sample)) if len(sample) else None
-    )
+    return _summary(size, sample) if len(sample) else None
+
+
+def _summary(size: int, sample: Sample) -> TableSummary:
+    return TableSummary(ColumnSummary.of("X", sample.x), _first(size, sample))
 
 
 def _merge(size: int, a: TableSummary | None, b: TableSummary | None) -> TableSummary | None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..backends import slices
-from ..data.rows import Rows
+from ..data import Rows
 from ..spec.arrays import Array
 from .stages import FrozenStages
 

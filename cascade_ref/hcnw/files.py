@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..backends import Backend
-from ..base.files import PathLike, replacing
+from ..base import PathLike, replacing
 from ..data.target_coding import Values
 from ..readout import Readout
 from ..spec.layers import Pool
@@ -108,9 +108,8 @@ def _initialise(readout: Readout, path: Path) -> Readout:
     if len(content) < HEADER.size or not content.startswith(MAGIC):
         raise HcnwError(f"{path} does not start with an HCNW header")
     expected = {"version": VERSION} | _header_fields(readout)
-    _require_equal(
-        path, dict(zip(expected, HEADER.unpack_from(content)[1:], strict=True)), expected
-    )
+    found = dict(zip(expected, HEADER.unpack_from(content)[1:], strict=True))
+    _require_equal(path, found, expected)
     if len(content) != (size := HEADER.size + 4 * expected["weight_count"]):
         raise HcnwError(f"{path} has {len(content)} bytes, but its weight_count needs {size}")
     try:

@@ -110,9 +110,8 @@ def _layer(entry: Any, dialect: str) -> Layer:
 
 
 def _pool(name: Any) -> Pool:
-    return Pool(
-        "max" if checks.choice("a pool's type", name, ("max", "avg")) == "max" else "average"
-    )
+    kinds: dict[str, Any] = {theirs: ours for ours, theirs in _POOLS.items()}
+    return Pool(kinds[checks.choice("a pool's type", name, list(kinds))])
 
 
 def _check_summary(sidecar: Mapping[str, Any], readout: Readout) -> None:

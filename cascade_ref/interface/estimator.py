@@ -1,10 +1,10 @@
 """The one convention for estimators, which is scikit-learn's. It needs no scikit-learn."""
 
 import inspect
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar, get_type_hints
 
 from ..backends import BackendChoice
-from ..base import NotFittedError, checks
+from ..base import Archive, Arrays, Header, NotFittedError, checks, from_json, pack, to_json, unpack
 from .stored import Stored
 
 Model = TypeVar("Model")
@@ -17,6 +17,7 @@ class Estimator(Stored, Generic[Model]):
     """
 
     ROLE: ClassVar[str | None] = None  # "classifier" or "regressor", if it is always one
+    RECORD: ClassVar[Any]  # the type of `model_`, if that is a record
     model_: Model | None = None
 
     @property
@@ -36,6 +37,32 @@ class Estimator(Stored, Generic[Model]):
         vars(self).update(vars(type(self)(**given | changes)))
         return self
 
+    def to_archive(self, **options: Any) -> Archive:
+        self._fitted()
+        return self._pickled(**options)
+
+    def _pickled(self, **options: Any) -> Archive:
+        """Its parameters, and what it has learnt. That holds no training data unless asked to."""
+        settings = self.get_params()
+        del settings["backend"], settings["threads"]
+        model, arrays = self._pack_model(self.model_, **options) if self.model_ else (None, {})
+        return self._envelope() | {"settings": to_json(settings), "model": model}, arrays
+
+    @classmethod
+    def _unpack(cls, header: Header, arrays: Arrays, backend: Any, threads: int | None) -> Self:
+        settings, types = header["settings"], get_type_hints(cls.__init__)
+        records = {k: from_json(types[k], v, k) for k, v in settings.items() if type(v) is dict}
+        estimator = cls(**settings | records | {"backend": backend, "threads": threads})
+        if header["model"] is not None:
+            estimator.model_ = estimator._unpack_model(header["model"], arrays)
+        return estimator
+
+    def _pack_model(self, model: Model) -> Archive:
+        return pack(model)
+
+    def _unpack_model(self, header: Header, arrays: Arrays) -> Model:
+        return unpack(self.RECORD, header, arrays)
+
     def __sklearn_is_fitted__(self) -> bool:
         return self.model_ is not None
 
@@ -48,11 +75,8 @@ class Estimator(Stored, Generic[Model]):
 
     def __repr__(self) -> str:
         defaults = inspect.signature(type(self)).parameters
-        given = [
-            f"{name}={value!r}"
-            for name, value in self.get_params().items()
-            if repr(value) != repr(defaults[name].default)
-        ]
+        shown = {name: repr(value) for name, value in self.get_params().items()}
+        given = [f"{k}={value}" for k, value in shown.items() if value != repr(defaults[k].default)]
         return f"{type(self).__name__}({', '.join(given)})"
 
     def _fitted(self) -> Model:

@@ -5,9 +5,8 @@ import copy
 from typing import Any, ClassVar, Self
 
 from ..backends import Backend, BackendChoice
-from ..base import Arrays, Header, PathLike, checks
+from ..base import Archive, Arrays, Header, PathLike, checks
 from ..base.archive import naming_damage, read_archive, write_archive
-from ..base.records import Archive
 
 
 class Stored(abc.ABC):

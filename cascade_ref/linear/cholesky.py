@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..backends import Backend, slices, threads
-from ..backends.blas import serial_blas
-from ..data.sampling import Sample
+from ..backends import Backend, serial_blas, slices, threads
+from ..data import Sample
 from .leaving_out import Fit, LeavingOut
 from .sums import GramSums
 
@@ -51,9 +50,8 @@ class Cholesky:
     def fit(self, penalty: float) -> Fit | None:
         """None if the penalty is lost in the rounding."""
         if penalty not in self.fits:
-            self.fits[penalty] = (
-                self._fit(penalty) if penalty > LEAST_PENALTY * self._trace else None
-            )
+            is_seen = penalty > LEAST_PENALTY * self._trace
+            self.fits[penalty] = self._fit(penalty) if is_seen else None
         return self.fits[penalty]
 
     @property

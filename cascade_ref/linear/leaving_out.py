@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..data.sampling import ALONE, Sample
+from ..data import ALONE, Sample
 
 LEAST_SLACK = 1e-12
 

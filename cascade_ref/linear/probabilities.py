@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..backends.blas import serial_blas
+from ..backends import serial_blas
 from ..data.sampling import own_groups
 
 FOLDS = 5

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..backends import Backend
-from ..backends.memory import HOST
+from ..backends import HOST, Backend
 from ..config import ReadoutConfig
-from ..data.sampling import ALONE, Sample
+from ..data import ALONE, Sample
 from . import probabilities
 from .cholesky import Cholesky
 from .leaving_out import Fit
@@ -54,22 +53,19 @@ def solve(
     fit = _best_fit(problem, weights, fixed)
     if config.task == "regression":
         errors = weights * np.square(fit.misses).mean(axis=1)
-        found = Solution(
-            problem.weights(fit.coefficients), problem.mean_x, problem.mean_y, fit.penalty, errors
-        )
+        solved = problem.weights(fit.coefficients)
+        found = Solution(solved, problem.mean_x, problem.mean_y, fit.penalty, errors)
         return _carried_over(backend, found, sums, growth, np.ones(1)) if sums and growth else found
     shares = sums.mean_y if sums else problem.mean_y
     count = len(rows) * problem.leaving.count / rows.weights.sum()
-    classes = Classes(
-        np.array(rows.y.T, float, order="C"), _true_weights(rows, shares), rows.groups, count
-    )
+    one_hot = np.array(rows.y.T, float, order="C")
+    classes = Classes(one_hot, _true_weights(rows, shares), rows.groups, count)
     logits, fit = _classifier(problem, fit, classes, search=not fixed, refine=not growth)
     level = logits.level
     if config.class_weights is not None:  # a weight multiplies its class's odds, as in a CNN's loss
         level = level + np.log(np.maximum(config.class_weights, 1e-30))
-    found = Solution(
-        problem.weights(logits.coefficients), problem.mean_x, level, fit.penalty, logits.errors
-    )
+    solved = problem.weights(logits.coefficients)
+    found = Solution(solved, problem.mean_x, level, fit.penalty, logits.errors)
     return _carried_over(backend, found, sums, growth, logits.gains) if sums and growth else found
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..backends import Backend, slices
-from ..data.sampling import Sample
+from ..data import Sample
 from ..spec.arrays import Array
 from .leaving_out import Fit, LeavingOut
 from .sums import TILE, GramSums

@@ -7,8 +7,7 @@ import numpy as np
 
 from ..backends import Backend, BackendChoice, Memory
 from ..base import checks
-from ..data.dataset import Dataset
-from ..data.rows import Rows
+from ..data import Dataset, Rows
 from ..data.sampling import Sample, random_order
 from ..data.target_coding import Labels, TargetCoding
 from .sums import GramSums
@@ -63,9 +62,8 @@ def gather(
 def require_room(count: int, width: int, outputs: int) -> None:
     """Refuse a fit whose matrices cannot fit in memory."""
     side = width if count > KEPT_ROWS else min(count, width)
-    values = (
-        5 * side * side + min(count, KEPT_ROWS) * (3 * width + 6 * outputs) + 4 * width * outputs
-    )
+    kept = min(count, KEPT_ROWS) * (3 * width + 6 * outputs)
+    values = 5 * side * side + kept + 4 * width * outputs
     what = f"a ridge fit of {count:,} samples, {width:,} features and {outputs:,} output(s)"
     checks.require_memory(8 * values, what)
 

@@ -7,12 +7,8 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from ..backends import Backend, Memory, slices
-from ..backends.blas import serial_blas
-from ..backends.gpu_arrays import off_gpu
-from ..backends.memory import HOST
-from ..base import checks
-from ..base.records import Axes
+from ..backends import HOST, Backend, Memory, off_gpu, serial_blas, slices
+from ..base import Axes, checks
 from ..spec.arrays import Array
 
 TILE = 512  # columns in one thread's share of a product
@@ -70,13 +66,8 @@ class GramSums:
         for part in (self.on_host(), other.on_host()):
             xx += part.xx
             xy += part.xy
-        return GramSums(
-            count,
-            self.mean_x + dx * (other.count / count),
-            self.mean_y + dy * (other.count / count),
-            xx,
-            xy,
-        )
+        share = other.count / count
+        return GramSums(count, self.mean_x + dx * share, self.mean_y + dy * share, xx, xy)
 
     def solve(
         self, penalties: Sequence[float], memory: Memory = HOST
@@ -85,23 +76,23 @@ class GramSums:
         weights, xx = None, memory.asarray(self.xx)
         if len(penalties) <= FEW_PENALTIES and not memory.on_accelerator(xx):
             with contextlib.suppress(np.linalg.LinAlgError):  # a penalty is lost in the rounding
-                weights = [self._by_cholesky(penalty) for penalty in penalties]
+                weights = [solve_penalised(self.xx.copy(), self.xy, p) for p in penalties]
         if weights is None:
             values, axes = memory.xp.linalg.eigh(xx)
             values, projected = memory.xp.maximum(values, 0.0), axes.T @ memory.asarray(self.xy)
-            weights = [
-                memory.to_host(axes @ (projected / (values + p)[:, None])) for p in penalties
-            ]
+            found = (axes @ (projected / (values + p)[:, None]) for p in penalties)
+            weights = list(map(memory.to_host, found))
         return [(w, self.mean_y - self.mean_x @ w) for w in weights]
 
-    def _by_cholesky(self, penalty: float) -> np.ndarray:
-        from scipy.linalg import cho_factor, cho_solve
 
-        matrix = self.xx.copy().T  # symmetric, and now in the order that LAPACK can overwrite
-        matrix[np.diag_indices_from(matrix)] += penalty
-        with serial_blas():  # SciPy's own may only just have been loaded
-            factor = cho_factor(matrix, overwrite_a=True, check_finite=False)
-            return cho_solve(factor, self.xy, check_finite=False)
+def solve_penalised(matrix: np.ndarray, right: np.ndarray, penalty: float) -> np.ndarray:
+    """(matrix + penalty · I)⁻¹ right, by Cholesky. The symmetric matrix is overwritten."""
+    from scipy.linalg import cho_factor, cho_solve
+
+    matrix[np.diag_indices_from(matrix)] += penalty
+    with serial_blas():  # SciPy's own may only just have been loaded
+        factor = cho_factor(matrix.T, overwrite_a=True, check_finite=False)  # in LAPACK's order
+        return cho_solve(factor, right, check_finite=False)
 
 
 class _Gap(NamedTuple):

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..backends import Backend
 from ..config import ReadoutConfig
-from ..data.sampling import Sample
+from ..data import Sample
 from .solution import Solution, solve
 from .statistics import Statistics
 

@@ -8,14 +8,10 @@ from typing import Any, Self
 import numpy as np
 
 from ..backends import Backend, BackendChoice, falls_back, on_backend
-from ..base import Arrays, Header, NotFittedError, checks
-from ..base.records import Archive
+from ..base import Archive, Arrays, Header, NotFittedError, checks
 from ..config import CascadeConfig
+from ..data import Progress, Rows, is_dask
 from ..data.columns.coder import ColumnCoder, Overrides, checked_overrides
-from ..data.columns.targets import Targets
-from ..data.dask_rows import is_dask
-from ..data.dataset import read_dataset
-from ..data.rows import Progress, Rows
 from ..frozen.function import FrozenFunction
 from ..frozen.probe import Probe, probe
 from ..frozen.stages import FrozenStages
@@ -26,7 +22,7 @@ from ..spec.arrays import Array, Namespace
 from . import fitting, holdout, streaming
 from .fitted import FittedModel, readout_for
 from .model_file import pack_model, unpack_model
-from .options import FitOptions, stored_settings
+from .options import NO_TARGETS, FitOptions, stored_settings
 from .row_buffer import RowBuffer
 
 BUFFERED_ROWS = 20_000  # that `fit` keeps. More rows than this would not change its choices
@@ -152,13 +148,8 @@ class Cascade(Estimator[FittedModel]):
         Rows with the same entry in `groups` are replicates, which validation never splits.
         `validation` (X, y) picks a CNN's best epoch, and `callback` gets each one.
         """
-        options, backend = self._options, self._choice.get()
-        arguments = options.method.used(validation=validation, callback=callback)
-        data, images = options.read(backend, X, y, sample_weight, groups)
-        coded = fitting.code(options, backend, data, images)
-        model = fitting.fit(options, self._choice, coded, progress, **arguments)
-        self.model_, self._buffer = model, RowBuffer.of(options, data, BUFFERED_ROWS)
-        return self
+        arguments = self._options.method.used(validation=validation, callback=callback)
+        return self._fit_afresh((X, y, sample_weight, groups), None, progress=progress, **arguments)
 
     @on_backend
     def partial_fit(
@@ -172,16 +163,10 @@ class Cascade(Estimator[FittedModel]):
         groups: Any = None,
     ) -> Self:
         """Go on training. Ridge ends as one `fit` to all the rows would; a CNN makes one pass."""
-        options, backend, buffer = self._options, self._choice.get(), self._buffer
+        arguments, buffer = self._options.method.used(learning_rate=learning_rate), self._buffer
         if not self.__sklearn_is_fitted__():
-            arguments = options.method.used(learning_rate=learning_rate)
-            data, images = options.read(backend, X, y, sample_weight, groups, classes=classes)
-            coded = fitting.code(options, backend, data, images)
-            model = fitting.fit(options, self._choice, coded, is_partial=True, **arguments)
-            self.model_, self._buffer = model, RowBuffer.of(options, data)
-            return self
+            return self._fit_afresh((X, y, sample_weight, groups), classes, True, **arguments)
         model = self._built()
-        arguments = METHODS[model.readout.config.method].used(learning_rate=learning_rate)
         task = buffer.task if buffer else model.readout.config.task
         data = model.read(X, y, sample_weight, groups, classes=classes, task=task)
         self.model_, self._buffer = streaming.go_on(model, buffer, data, **arguments)
@@ -194,12 +179,8 @@ class Cascade(Estimator[FittedModel]):
         With targets, the config is the one that `fit` would choose.
         """
         options, backend = self._options, self._choice.get()
-        if y is None:
-            frame, images = options.frame(X, backend)
-            data = read_dataset(frame, Targets(np.broadcast_to(0, len(frame)), "regression"))
-        else:
-            data, images = options.read(backend, X, y)
-        coded = fitting.code(options, backend, data, images, has_targets=y is not None)
+        data = options.read(backend, X, NO_TARGETS if y is None else y)
+        coded = fitting.code(options, backend, data)
         self.model_, self._buffer = fitting.untrained(options, self._choice, coded), None
         return self
 
@@ -240,8 +221,8 @@ class Cascade(Estimator[FittedModel]):
         if is_dask(X) or is_dask(y):
             raise ValueError("held_out_score takes no Dask arrays; split the rows, and call score")
         arguments = options.method.used(callback=callback) | {"progress": progress}
-        data, images = options.read(self._choice.get(), X, y, sample_weight, groups)
-        return holdout.held_out_score(options, self._choice, data, images, share, **arguments)
+        data = options.read(self._choice.get(), X, y, sample_weight, groups)
+        return holdout.held_out_score(options, self._choice, data, share, **arguments)
 
     @on_backend
     def probe(self, X: Any) -> Probe:
@@ -254,7 +235,7 @@ class Cascade(Estimator[FittedModel]):
             self.model_.readout.set_params(backend=self._choice.name, threads=self._choice.threads)
         return self
 
-    def to_archive(self, resumable: bool = False) -> Archive:
+    def to_archive(self, resumable: bool = False) -> Archive:  # type: ignore[override]
         """`resumable` adds what `partial_fit` needs to go on as if the model were never stored."""
         envelope, (header, arrays) = self._envelope(), pack_model(self._built(), resumable)
         if resumable and self._buffer:
@@ -264,34 +245,35 @@ class Cascade(Estimator[FittedModel]):
 
     @classmethod
     def _unpack(cls, header: Header, arrays: Arrays, backend: Any, threads: int | None) -> Self:
-        """A pickle has the "options" for another fit. A file has only its config to go by."""
-        options = header.get("options", {"settings": None, "kinds": None, "loaded": True})
-        has_model = "config" in header or options["settings"] is None
+        """A pickle has the "params" for another fit. A file has only its config to go by."""
+        has_model = "config" in header or "params" not in header
         model = unpack_model(header, arrays, BackendChoice(backend, threads)) if has_model else None
-        stages = model.stages if model and options["settings"] is None else None
-        given = {"settings": options["settings"] or None, "kinds": options["kinds"] or None}
-        cascade = cls(stages.config if stages else None, **given, backend=backend, threads=threads)
-        cascade.model_ = model
-        cascade._options = replace(cascade._options, stages=stages, loaded=options["loaded"])
+        params = header.get("params") or {"config": model and model.stages.config}
+        cascade = cls(**params, backend=backend, threads=threads)
+        cascade.model_, options = model, cascade._options
+        if model and options.stages and options.stages.config == model.stages.config:
+            options = replace(options, stages=model.stages)  # with its calibration
+        cascade._options = replace(options, loaded=header.get("loaded", True))
         if model and "backlog" in header:
             cascade._buffer = RowBuffer.unpack(header["backlog"], arrays, model.stages)
         return cascade
 
-    def _pickled(self) -> Archive:
+    def _pickled(self, **options: Any) -> Archive:
         """No training rows, and only host arrays, so that it opens on a machine with no GPU."""
-        options, (header, arrays) = self._options, (self._envelope(), Arrays())
+        given, (header, arrays) = self._options, (self._envelope(), Arrays())
         if self.config:
             header, arrays = self.to_archive(not METHODS[self.config.readout.method].closed_form)
-        settings = None if options.stages else options.settings
-        header["options"] = {"settings": settings, "kinds": options.kinds, "loaded": options.loaded}
-        return header, arrays
+        params = {"config": given.config} if given.stages else {"settings": given.settings}
+        return header | {"params": params | {"kinds": given.kinds}, "loaded": given.loaded}, arrays
 
     @classmethod
     def _upgraded(cls, state: Any) -> tuple[Any, ...]:
-        header, arrays = state["model"] or ({"format": cls.FORMAT, "version": cls.VERSION}, {})
-        options = {"kinds": state.get("kinds"), "loaded": state.get("loaded", False)}  # not in 0.1
-        options["settings"] = stored_settings(state["settings"]) if state["automatic"] else None
-        return header | {"options": options}, arrays, state["backend"], state["threads"]
+        header, arrays = state["model"] or (Header(format=cls.FORMAT, version=cls.VERSION), {})
+        params = {"kinds": state.get("kinds"), "settings": stored_settings(state["settings"])}
+        if not state["automatic"]:
+            params |= {"config": CascadeConfig.from_dict(header["config"]), "settings": None}
+        header = header | {"params": params, "loaded": state.get("loaded", False)}
+        return header, arrays, state["backend"], state["threads"]
 
     def __sklearn_is_fitted__(self) -> bool:
         return self.config is not None and self.readout.model_ is not None
@@ -301,6 +283,18 @@ class Cascade(Estimator[FittedModel]):
             return "Cascade(automatic, untrained)"
         state = c.readout.task if self.readout.model_ else "untrained"
         return f"Cascade(dim={c.dim}, stages={c.stages!r}, readout={c.readout.method!r}, {state})"
+
+    def _fit_afresh(
+        self, given: tuple[Any, ...], classes: Any, is_partial: bool = False, **arguments: Any
+    ) -> Self:
+        """Read, code, map and fit."""
+        options, backend = self._options, self._choice.get()
+        data = options.read(backend, *given, classes=classes)
+        coded = fitting.code(options, backend, data)
+        model = fitting.fit(options, self._choice, coded, is_partial=is_partial, **arguments)
+        most_rows = np.inf if is_partial else BUFFERED_ROWS
+        self.model_, self._buffer = model, RowBuffer.of(options, data, most_rows)
+        return self
 
     def _built(self) -> FittedModel:
         if (model := self.model_ or self._blank) is None:

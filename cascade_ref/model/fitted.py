@@ -11,12 +11,10 @@ import numpy as np
 from ..backends import Backend, BackendChoice
 from ..base.errors import ExtrapolationWarning, NotFittedError
 from ..config import CascadeConfig
-from ..data.columns.frames import Frame
+from ..data import Dataset, Frame, Progress, Rows, read_dataset
 from ..data.columns.kinds import Category
-from ..data.dataset import Dataset, read_dataset
 from ..data.input_coding import InputCoding
 from ..data.intake import as_fields, plain_fields
-from ..data.rows import Progress, Rows
 from ..encoding.encoder import TableEncoder
 from ..frozen.stages import FrozenStages
 from ..readout import METHODS, Readout

@@ -6,13 +6,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from ..backends import BackendChoice
-from ..data.columns.coder import ColumnCoder
-from ..data.columns.frames import Frame
-from ..data.dataset import Dataset
+from ..data import ColumnCoder, Dataset, Frame, Rows
 from ..data.drift import drift
-from ..data.images import Images
 from ..data.replicates import find_replicates
-from ..data.rows import Rows
 from ..data.sampling import own_groups
 from . import fitting
 from .options import FitOptions
@@ -43,24 +39,19 @@ class RowSplit(NamedTuple):
 
 
 def held_out_score(
-    options: FitOptions,
-    choice: BackendChoice,
-    data: Dataset[Frame],
-    images: Images | None,
-    share: float,
-    **arguments: Any,
+    options: FitOptions, choice: BackendChoice, data: Dataset[Frame], share: float, **arguments: Any
 ) -> HeldOutScore | None:
     """Every fit starts afresh, so that no coding, scaling or config has seen a held row."""
     backend, arms, scores, stages = choice.get(), (options, options.without_stages()), [], []
     if data.y.task is None:
-        task = fitting.code(options, backend, data, images).data.y.task
+        task = fitting.code(options, backend, data).data.y.task
         data = replace(data, y=data.y.settled(task))
-    inputs, rows = fitting.code_inputs(options, backend, data.X, images)
-    groups = _groups(data.with_rows(rows), inputs.coder)
-    if not (splits := _splits(data, inputs.coder, groups, share)):
+    whole = fitting.code_inputs(options, backend, data)
+    groups = _groups(whole.data, whole.inputs.coder)
+    if not (splits := _splits(data, whole.inputs.coder, groups, share)):
         return None
     for split in splits:
-        coded = fitting.code(options, backend, data.take(split.kept), images)
+        coded = fitting.code(options, backend, data.take(split.kept))
         for arm in arms:
             model = fitting.fit(arm, choice, coded, **arguments)
             scores.append(model.readout.score_features(model.mapped(data.take(split.held))))

@@ -3,12 +3,10 @@
 import numpy as np
 
 from ..backends import BackendChoice
-from ..base import Arrays, Header, checks
-from ..base.records import Archive, Size, from_json, pack, to_json, unpack
-from ..data.columns.coder import ColumnCoder
+from ..base import Archive, Arrays, Header, Size, checks, from_json, pack, to_json, unpack
+from ..data import ALONE, ColumnCoder
 from ..data.columns.kinds import Number
 from ..data.input_coding import InputCoding
-from ..data.sampling import ALONE
 from ..encoding.encoder import TableEncoder
 from ..frozen.stages import FrozenStages
 from .fitted import FittedModel, readout_for
@@ -28,7 +26,9 @@ def unpack_model(header: Header, arrays: Arrays, choice: BackendChoice) -> Fitte
         header, arrays = _from_version_1(header, arrays)
     stages, encoder = unpack(FrozenStages, header, arrays), None
     config, shape = stages.config, from_json(tuple[Size, ...] | None, header["images"], "images")
-    readout = readout_for(config, choice).restore(header["readout"], arrays)
+    readout = readout_for(config, choice)
+    if header["readout"] is not None:
+        readout.model_ = readout.unpack_trained(header["readout"], arrays)
     inputs = unpack(InputCoding, header | {"images": shape and {"shape": shape}}, arrays)
     if "table.mean" in arrays:
         encoder = unpack(TableEncoder, {}, arrays, "table.", {"N": config.N})

@@ -6,18 +6,20 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
+
 from ..auto import choice
 from ..backends import Backend
 from ..config import CascadeConfig
-from ..data.columns.frames import Frame
-from ..data.dask_rows import is_dask
-from ..data.dataset import Dataset, read_dataset
+from ..data import Dataset, Frame, Targets, is_dask, read_dataset
 from ..data.images import Images
 from ..data.intake import as_table
 from ..data.task import stated_task
 from ..frozen.stages import FrozenStages
 from ..readout import METHODS
 from ..readout.method import Method
+
+NO_TARGETS = object()  # as y, to fit the stages alone
 
 
 @dataclass(frozen=True)
@@ -41,27 +43,26 @@ class FitOptions:
             return replace(self, settings=self.settings | {"stages": "bypass"})
         return replace(self, stages=FrozenStages(self.config.replace(stages="bypass")))
 
-    def frame(self, X: Any, backend: Backend) -> tuple[Frame, Images | None]:
-        images = Images.of(X) if self.config.input == "table" else None
-        if self.kinds and (images or self.config.input != "table"):
+    def read(self, backend: Backend, X: Any, y: Any, *per_row: Any, **known: Any) -> Dataset[Frame]:
+        """`per_row` and `known` are `read_dataset`'s. A job that is too large is refused unread."""
+        config, is_table = self.config, self.config.input == "table"
+        images = Images.of(X) if is_table else None
+        if self.kinds and (images or not is_table):
             raise ValueError("kinds are for tables, but this model takes images or fields")
-        return as_table(images.flat(X) if images else X, backend), images
-
-    def read(
-        self, backend: Backend, X: Any, y: Any, *per_row: Any, classes: Any = None
-    ) -> tuple[Dataset[Frame], Images | None]:
-        """`per_row` are the weights and groups. A job that is too large is refused unread."""
-        (frame, images), config = self.frame(X, backend), self.config
+        frame = as_table(images.flat(X) if images else X, backend)
+        if y is NO_TARGETS:
+            zeros = Targets(np.broadcast_to(0, len(frame)), "regression")
+            return replace(read_dataset(frame, zeros), images=images, has_targets=False)
         if self.stages is None:
             config = choice.planned(len(frame), 1 if images else frame.width, self.settings)
         outputs = config.readout.num_outputs or math.prod(getattr(y, "shape", ())[1:])
         self.method.require_room(len(frame), config.N, outputs, is_dask(X) or is_dask(y))
-        task, is_table = stated_task(config.readout, classes), config.input == "table"
-        is_named = classes is not None or config.readout.class_weights is not None
-        is_open = self.loaded and is_table and task == "classification" and not is_named
-        stated = None if is_open else task
-        data = read_dataset(frame, y, *per_row, task=stated, classes=classes, is_table=is_table)
-        return replace(data, y=data.y.settled(data.y.task or task)), images
+        task = stated_task(config.readout, known.get("classes"))
+        is_open = self.loaded and is_table and task == "classification"
+        stated = stated_task(config.readout.replace(task=None), known.get("classes"))
+        known["task"] = stated if is_open else task
+        data = read_dataset(frame, y, *per_row, is_table=is_table, **known)
+        return replace(data, y=data.y.settled(data.y.task or task), images=images)
 
 
 def stored_settings(settings: Mapping[str, Any]) -> dict[str, Any]:

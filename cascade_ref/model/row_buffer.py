@@ -1,19 +1,15 @@
 """The rows that a table's ridge fit keeps, so that `partial_fit` can make its choices again."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 import numpy as np
 
-from ..base import Arrays, Header
-from ..base.records import Archive, Axes, Count, Size, pack, unpack
-from ..data.columns.cells import spell
+from ..base import Archive, Arrays, Axes, Count, Header, Size, pack, to_json, unpack
+from ..data import ALONE, Frame, Targets, spell
 from ..data.columns.coder import checked_overrides
-from ..data.columns.frames import Frame
-from ..data.columns.targets import Targets
 from ..data.dataset import Dataset, scrambled
-from ..data.sampling import ALONE
 from ..data.task import stated_task
 from ..frozen.stages import FrozenStages
 from ..spec.head import Task
@@ -32,14 +28,12 @@ class RowBuffer:
     chosen_at: int  # the number of rows when the choices were last made
 
     @classmethod
-    def of(
-        cls, options: FitOptions, data: Dataset[Frame], most_rows: float = np.inf
-    ) -> "RowBuffer | None":
+    def of(cls, options: FitOptions, data: Dataset[Frame], most_rows: float) -> "RowBuffer | None":
         """None unless it is a ridge fit to a table on the host that is small enough to keep."""
         is_wanted = options.config.input == "table" and options.method.closed_form
         is_small = len(data.X) <= min(most_rows, MOST_CELLS / data.X.width)
         if is_wanted and is_small and data.is_on_host:
-            return cls(options, (_copied(data),), len(data.X))
+            return cls(options, (_joined([data]),), len(data.X))
         return None
 
     @property
@@ -58,24 +52,12 @@ class RowBuffer:
         frame = data.X.matching(first.names) or data.X
         is_small = (self.count + len(frame)) * frame.width <= MOST_CELLS
         if is_small and data.is_on_host and frame.width == first.width:
-            return replace(self, batches=(*self.batches, _copied(replace(data, X=frame))))
+            return replace(self, batches=(*self.batches, _joined([replace(data, X=frame)])))
         return None
 
     def whole(self) -> Dataset[Frame]:
-        first, batches = self.batches[0], self.batches
-        if all(batch.X.is_array for batch in batches):
-            frame = Frame.of_array(np.concatenate([batch.X.data for batch in batches]))
-        else:
-            columns = [_joined([b.X.cells(j) for b in batches]) for j in range(first.X.width)]
-            frame = Frame.of_columns(columns, self.count)
-        task = self.task or next(filter(None, (batch.y.task for batch in batches)), None)
-        return Dataset(
-            replace(frame, header=first.X.header, categorical=first.X.categorical),
-            Targets(_joined([batch.y.values for batch in batches]), task),
-            _filled([batch.weights for batch in batches], batches, 1.0),
-            _filled([batch.groups for batch in batches], batches, ALONE),
-            first.classes,
-        )
+        whole = _joined(self.batches)
+        return replace(whole, y=whole.y.settled(self.task or whole.y.task))
 
     def pack(self) -> Archive:
         data, options = self.whole(), self.options
@@ -86,14 +68,10 @@ class RowBuffer:
         header |= {"settings": None, "scrambled": True}
         if options.stages is None:
             header["settings"] = _plain(options.settings, options.config.to_dict())
-        header["kinds"] = [
-            [k if isinstance(k, str) else int(k), v] for k, v in options.kinds.items()
-        ]
-        cells: dict[Any, Any] = (
-            {"x": frame.array()} if frame.is_array else dict(enumerate(frame.data))
-        )
-        cells["y"] = data.y.values
-        return header, arrays | {f"rows.{name}": _storable(a) for name, a in cells.items()}
+        header["kinds"] = to_json(list(options.kinds.items()))
+        cells = [("x", frame.array())] if frame.is_array else enumerate(frame.data)
+        arrays["rows.y"] = _storable(data.y.values)
+        return header, arrays | {f"rows.{name}": _storable(a) for name, a in cells}
 
     @classmethod
     def unpack(cls, header: Header, arrays: Arrays, stages: FrozenStages) -> "RowBuffer":
@@ -109,9 +87,8 @@ class RowBuffer:
         if groups is not None and "scrambled" not in header:  # as release 0.2 wrote them
             groups = np.array([g if g == ALONE else scrambled(str(g)) for g in groups.tolist()])
         kinds = checked_overrides(dict(header["kinds"]))
-        options = FitOptions(
-            stages if settings is None else None, stored_settings(settings or {}), kinds
-        )
+        fixed = stages if settings is None else None
+        options = FitOptions(fixed, stored_settings(settings or {}), kinds)
         data = Dataset(frame, Targets(y, rows.task), rows.weights, groups, rows.classes)
         return cls(options, (data,), rows.chosen_at)
 
@@ -130,19 +107,24 @@ class _Rows:
     classes: Annotated[np.ndarray | None, Axes("classes", kinds=KINDS)] = None
 
 
-def _copied(data: Dataset[Frame]) -> Dataset[Frame]:
-    """The caller may reuse its arrays for the next batch."""
-    old = data.X
-    if old.is_array:
-        frame = Frame.of_array(np.array(old.array()), header=old.names)
+def _joined(batches: Sequence[Dataset[Frame]]) -> Dataset[Frame]:
+    """In new arrays, since the caller may reuse its own for the next batch."""
+    first, counts = batches[0].X, [len(batch.X) for batch in batches]
+    if all(batch.X.is_array for batch in batches):
+        frame = Frame.of_array(np.concatenate([batch.X.array() for batch in batches]))
     else:
-        columns = [np.array(old.cells(j)) for j in range(old.width)]
-        marked = frozenset(k for k, j in enumerate(old.columns) if j in old.categorical)
-        frame = Frame.of_columns(columns, len(old), header=old.names, categorical=marked)
-    return replace(data, X=frame, y=Targets(np.array(data.y.values), data.y.task))
+        columns = [_column([batch.X.cells(j) for batch in batches]) for j in range(first.width)]
+        frame = Frame.of_columns(columns, sum(counts))
+    marked = frozenset(k for k, j in enumerate(first.columns) if j in first.categorical)
+    frame = replace(frame, header=first.names, categorical=marked)
+    task = next(filter(None, (batch.y.task for batch in batches)), None)
+    y = Targets(_column([batch.y.values for batch in batches]), task)
+    weights = _filled([batch.weights for batch in batches], counts, 1.0)
+    groups = _filled([batch.groups for batch in batches], counts, ALONE)
+    return Dataset(frame, y, weights, groups, batches[0].classes)
 
 
-def _joined(parts: list[np.ndarray]) -> np.ndarray:
+def _column(parts: list[np.ndarray]) -> np.ndarray:
     """Cells of unlike types are joined as text."""
     kinds = {part.dtype.kind for part in parts}
     if len(kinds) > 1 and not kinds <= set("biuf"):
@@ -150,11 +132,11 @@ def _joined(parts: list[np.ndarray]) -> np.ndarray:
     return np.concatenate(parts)
 
 
-def _filled(parts: list[Any], batches: tuple[Dataset[Frame], ...], fill: float) -> Any:
+def _filled(parts: list[Any], counts: list[int], fill: float) -> Any:
     if all(part is None for part in parts):
         return None
-    pairs = zip(parts, batches, strict=True)
-    return np.concatenate([np.full(len(b.X), fill) if part is None else part for part, b in pairs])
+    pairs = zip(parts, counts, strict=True)
+    return np.concatenate([np.full(count, fill) if part is None else part for part, count in pairs])
 
 
 def _plain(settings: Mapping[str, Any], config: Mapping[str, Any]) -> dict[str, Any]:

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..data.columns.frames import Frame
+from ..data import Dataset, Frame
 from ..data.columns.kinds import Category
-from ..data.dataset import Dataset
 from . import fitting
 from .fitted import FittedModel
 from .row_buffer import RowBuffer
@@ -30,7 +29,7 @@ def go_on(
         or _unseen(model, data, SOME_ROWS)
     ):
         whole, options, choice = buffer.whole(), buffer.options, model.readout.backend_choice
-        coded = fitting.code(options, choice.get(), whole, model.inputs.images)
+        coded = fitting.code(options, choice.get(), replace(whole, images=model.inputs.images))
         model = fitting.fit(options, choice, coded, is_partial=True)
         return model, RowBuffer(options, (whole,), buffer.count)
     if not buffer and (cause := _unseen(model, data, MOST_ROWS)):
@@ -39,7 +38,7 @@ def go_on(
             "hand to start again. The model is as it was. Shuffle the rows, or call fit on them all"
         )
     data = replace(data, y=data.y.settled(trained.config.task))
-    model.readout.learn(model.mapped(data), trained.coding, trained, True, **arguments)
+    model.readout.learn(model.mapped(data), trained, True, **arguments)
     return model, buffer
 
 

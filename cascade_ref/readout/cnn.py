@@ -6,8 +6,7 @@ import numpy as np
 
 from ..base import checks
 from ..config import ReadoutConfig
-from ..data.dataset import Dataset
-from ..data.rows import Rows
+from ..data import Dataset, Rows
 from ..data.sampling import own_groups
 from ..spec.layers import Layer
 from . import training
@@ -57,19 +56,15 @@ class Cnn(Method):
     def _examples(self, job: TrainingJob, data: Dataset[Rows]) -> Examples:
         """Each sample as often as its weight asks. Its repeats are then a group."""
         self.require_room(data.X.count, data.X.width, job.coding.outputs, data.is_distributed)
-        examples = Examples.gather(data.X, job.coding.encode(data.y.values))
+        examples, groups = Examples.gather(data.X, job.coding.encode(data.y.values)), None
         if (weights := data.weights) is not None:
             once = max(weights[weights > 0].min(), weights.mean() / MOST_REPEATS)
             counts = np.diff(np.round(np.cumsum(weights / once)), prepend=0).astype(np.intp)
-            examples = replace(examples, rows=examples.rows.repeat(counts), groups=examples.rows)
-        return (
-            examples if data.groups is None else replace(examples, groups=own_groups(data.groups))
-        )
+            examples, groups = examples.subset(examples.rows.repeat(counts)), examples.rows
+        return replace(examples, groups=groups if data.groups is None else own_groups(data.groups))
 
 
 def _start(job: TrainingJob) -> Network:
-    backend, before = job.data.X.backend, job.before
-    first = (
-        before.network if before else Network.initial(backend, job.architecture, job.config.seed)
-    )
+    backend, before, seed = job.data.X.backend, job.before, job.config.seed
+    first = before.network if before else Network.initial(backend, job.architecture, seed)
     return first.copy_for_training(backend.memory, job.config)

@@ -5,8 +5,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 from ..base.records import Variant
 from ..config import ReadoutConfig
-from ..data.dataset import Dataset
-from ..data.rows import Rows
+from ..data import Dataset, Rows
 from ..data.target_coding import TargetCoding
 from ..spec.layers import Architecture, Layer
 from .trained import Trained

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..backends import Backend, Memory
-from ..backends.memory import HOST
+from ..backends import HOST, Backend, Memory
 from ..base import checks
 from ..config import ReadoutConfig
 from ..spec.arrays import Array, to_float32

@@ -7,15 +7,13 @@ from typing import Any, Self
 import numpy as np
 
 from ..backends import Backend, BackendChoice, falls_back, on_backend
-from ..base import Arrays, Header, NotFittedError, checks
-from ..base.records import Archive, from_json, to_json
+from ..base import Archive, Arrays, Header, NotFittedError, checks
 from ..config import ReadoutConfig
+from ..data import Dataset, Frame, read_dataset
 from ..data.arrays import numeric_array
-from ..data.columns.frames import Frame
-from ..data.dataset import Dataset, read_dataset
 from ..data.intake import as_fields, as_table, number_rows, plain_fields
 from ..data.rows import Decode, Rows
-from ..data.target_coding import Labels, TargetCoding, Values, choose_coding
+from ..data.target_coding import Labels, TargetCoding, Values
 from ..data.task import stated_task
 from ..interface import Estimator
 from ..spec.arrays import Array, array_namespace
@@ -50,7 +48,7 @@ class Readout(Estimator[Trained]):
         dim: int,
         input_channels: int = 1,
         encode_targets: bool = False,
-        method: Method | None = None,
+        method: Cnn | Ridge | None = None,
         backend: str | Backend = "auto",
         threads: int | None = None,
     ) -> None:
@@ -137,12 +135,10 @@ class Readout(Estimator[Trained]):
         """
         options = self._method.used(validation=validation, callback=callback)
         before = self.model_ if resume else None
-        data = self._read(X, y, sample_weight, groups, None, before)
-        coding = before.coding if before else self._coding(data)
+        data = self._read(before, X, y, sample_weight, groups)
         if validation is not None:
-            options["validation"] = self._read(*validation, None, None, None, before, data.y.task)
-        self.learn(data, coding, before, **options)
-        return self
+            options["validation"] = self._read(before, *validation, task=data.y.task)
+        return self.learn(data, before, is_partial=False, **options)
 
     @on_backend
     def partial_fit(
@@ -160,26 +156,21 @@ class Readout(Estimator[Trained]):
         If the first call does not show every class, it must name them in `classes`.
         """
         options, before = self._method.used(learning_rate=learning_rate), self.model_
-        data = self._read(X, y, sample_weight, groups, classes, before)
-        self.learn(data, before.coding if before else self._coding(data), before, True, **options)
-        return self
+        data = self._read(before, X, y, sample_weight, groups, classes=classes)
+        return self.learn(data, before, is_partial=True, **options)
 
     def learn(
-        self,
-        data: Dataset[Rows],
-        coding: TargetCoding,
-        before: Trained | None = None,
-        is_partial: bool = False,
-        **options: Any,
-    ) -> None:
-        """`fit` or `partial_fit`, for a Cascade, whose features and targets are read already."""
-        config = before.config if before else self._config
-        config = config.replace(task=data.y.task, num_outputs=coding.outputs)
-        named = data.classes
+        self, data: Dataset[Rows], before: Trained | None, is_partial: bool, **options: Any
+    ) -> Self:
+        """`fit` or `partial_fit`, for samples that are read, coded and mapped already."""
+        config, named = before.config if before else self._config, data.classes
+        coding = before.coding if before else data.coding(config, self.encode_targets)
         if named is not None and isinstance(coding, Labels) and coding.positions(named).min() < 0:
             checks.refuse("classes", f"among those of the first fit, {coding.classes}", named)
+        config = config.replace(task=data.y.task, num_outputs=coding.outputs)
         job = TrainingJob(data, config, coding, self._architecture(config), before)
         self.model_ = (self._method.partial_fit if is_partial else self._method.fit)(job, **options)
+        return self
 
     @falls_back
     def outputs(self, X: Any) -> Array:
@@ -203,37 +194,22 @@ class Readout(Estimator[Trained]):
     @falls_back
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy, or R² averaged over the outputs."""
-        return self.score_features(self._read(X, y, sample_weight, None, None, self._fitted()))
+        return self.score_features(self._read(self._fitted(), X, y, sample_weight))
 
     def score_features(self, data: Dataset[Rows]) -> float:
         """`score`, for samples that are read already."""
         return scoring.score(self._fitted().coding, data.with_rows(self._outputs(data.X)))
 
-    def to_archive(self, resumable: bool = False) -> Archive:
-        """`resumable` adds what `partial_fit` needs: the optimiser's state, or training rows."""
-        header = self._envelope() | {"config": self._config, "method": self._method}
-        header |= {name: vars(self)[name] for name in ("dim", "input_channels", "encode_targets")}
-        header["readout"], arrays = self.model_.pack(resumable) if self.model_ else (None, {})
-        return to_json(header), arrays
+    def unpack_trained(self, header: Header, arrays: Arrays) -> Trained:
+        """The reverse of `Trained.pack`, for a readout like this one."""
+        config = self._config.replace(task=header["task"], num_outputs=header["num_outputs"])
+        return Trained.unpack(config, self._architecture(config), header, arrays)
 
-    def restore(self, header: Header | None, arrays: Arrays) -> Self:
-        """Take the training that `Trained.pack` gave, if there was any."""
-        if header is not None:
-            config = self._config.replace(task=header["task"], num_outputs=header["num_outputs"])
-            self.model_ = Trained.unpack(config, self._architecture(config), header, arrays)
-        return self
+    _unpack_model = unpack_trained
 
-    @classmethod
-    def _unpack(cls, header: Header, arrays: Arrays, backend: Any, threads: int | None) -> Self:
-        given = {name: header[name] for name in ("dim", "input_channels", "encode_targets")}
-        given["method"] = from_json(Cnn | Ridge, header["method"], "method")
-        config = ReadoutConfig.from_dict(header["config"])
-        readout = cls(config, **given, backend=backend, threads=threads)
-        return readout.restore(header["readout"], arrays)
-
-    def _pickled(self) -> Archive:
-        """A pickle holds no training rows."""
-        return self.to_archive(resumable=not self._method.closed_form)
+    def _pack_model(self, model: Trained, resumable: bool | None = None) -> Archive:
+        """Unless it is told, it keeps a CNN's optimiser state, but no training rows."""
+        return model.pack(not self._method.closed_form if resumable is None else resumable)
 
     @classmethod
     def _upgraded(cls, state: Any) -> tuple[Any, ...]:
@@ -252,24 +228,13 @@ class Readout(Estimator[Trained]):
         return Architecture(self.dim, self.input_channels, layers, config.num_outputs)
 
     def _read(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any,
-        groups: Any,
-        classes: Any,
-        before: Trained | None,
-        task: Any = None,
+        self, before: Trained | None, X: Any, y: Any, *per_row: Any, **known: Any
     ) -> Dataset[Rows]:
-        task = task or stated_task(before.config if before else self._config, classes)
-        frame, labels = self._frame(X), self.classes if before else None
-        data = read_dataset(
-            frame, y, sample_weight, groups, task=task, classes=classes, labels=labels
-        )
+        """`per_row` are the weights and groups, and `known` the task or the classes."""
+        config, frame = before.config if before else self._config, self._frame(X)
+        known.setdefault("task", stated_task(config, known.get("classes")))
+        data = read_dataset(frame, y, *per_row, labels=self.classes if before else None, **known)
         return data.with_task().with_rows(self._fields(frame))
-
-    def _coding(self, data: Dataset[Rows]) -> TargetCoding:
-        return choose_coding(data.y, data.classes, self._config.num_outputs, self.encode_targets)
 
     def _frame(self, X: Any) -> Frame:
         memory, size = self.backend.memory, self.input_channels << self.dim

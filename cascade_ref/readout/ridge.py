@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..backends import Backend
-from ..base.records import Count
+from ..base import Count
 from ..config import ReadoutConfig
 from ..data.replicates import with_replicates
 from ..linear import solution, statistics, trend

@@ -7,10 +7,8 @@ from typing import TypeAlias
 import numpy as np
 
 from ..backends import Backend
+from ..data import Dataset, Rows, Sample
 from ..data.column_summary import ColumnSummary
-from ..data.dataset import Dataset
-from ..data.rows import Rows
-from ..data.sampling import Sample
 from ..data.target_coding import Labels, TargetCoding, Values
 
 # Squared errors, and the targets' summary: none, if the chunk's rows all weigh nothing.
@@ -38,7 +36,7 @@ def _errors(coding: Values, backend: Backend, chunk: Sample) -> Errors:
     targets, weights = coding.encode(chunk.y, chunk.numbers[0]), chunk.weights
     misses = targets - backend.memory.to_host(chunk.x)
     summary = ColumnSummary.of("y", targets, weights) if weights.any() else None
-    return weights @ np.square(misses, dtype=np.float64), summary
+    return np.ascontiguousarray(weights) @ np.square(misses, dtype=np.float64), summary
 
 
 def _add_errors(a: Errors, b: Errors) -> Errors:

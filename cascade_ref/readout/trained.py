@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..base import Arrays, Header
-from ..base.records import Axes, Count, from_json, pack, to_json, unpack
+from ..base import Arrays, Axes, Count, Header, from_json, pack, to_json, unpack
 from ..config import ReadoutConfig
-from ..data.sampling import Sample
+from ..data import Sample
 from ..data.target_coding import Labels, TargetCoding, Values
 from ..linear.statistics import Statistics
 from ..linear.sums import GramSums

@@ -12,7 +12,7 @@ from ..backends.tuned.twister import stream
 from ..base import checks
 from ..base.errors import DivergenceError
 from ..config import ReadoutConfig
-from ..data.rows import Rows
+from ..data import Rows
 from ..spec import epochs
 from ..spec.arrays import Array, to_float32
 from ..spec.head import losses

@@ -9,7 +9,7 @@ import pytest
 
 from cascade_ref.backends import NAMES, why_unavailable
 from cascade_ref.backends.threads import cores
-from cascade_ref.compat.keywords import SETTINGS
+from cascade_ref.compat.keywords import paths_of
 
 BACKENDS = [name for name in NAMES if name != "spec" and why_unavailable(name) is None]
 SECONDS = 0.8  # spent on the rounds of one benchmark, unless its least number take longer
@@ -73,7 +73,8 @@ def twin(oracle):
     from cascade_ref import Conv, Pool, compat
 
     def make(config, contender="C++"):
-        keywords = {key: operator.attrgetter(path)(config) for key, path in SETTINGS.items()}
+        paths = paths_of(compat.Cascade.__init__.__kwdefaults__)
+        keywords = {key: operator.attrgetter(path)(config) for key, path in paths.items()}
         keywords = {key: value for key, value in keywords.items() if value is not None}
         layers = config.readout.layers
         keywords |= {

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from cascade_ref.series import Forecaster
 from cascade_tools.cli import main
 
 MONTHS = pd.date_range("2019-01-01", periods=36, freq="MS")
@@ -26,26 +27,26 @@ def forecast(tmp_path, monkeypatch, capsys):
     return run
 
 
-@pytest.mark.parametrize(
-    ("header", "dates", "following"),
-    [
-        ("Month", MONTHS.strftime("%Y-%m"), "2022-01-01"),
-        ("Month", MONTHS.strftime("%b-%y"), "2022-01-01"),
-        ("month", MONTHS.strftime("%Y%m"), "2022-01-01"),
-        ("Year,Month", MONTHS.strftime("%Y,%B"), "2022-01-01"),
-        ("year,quarter", [f"{2000 + i // 4},{i % 4 + 1}" for i in range(36)], "2009-01-01"),
-        ("Year", range(1980, 2016), "2016-01-01"),
-        ("Datum", DAYS.strftime("%d.%m.%Y"), "2024-02-06"),
-        ("", DAYS.strftime("%m/%d/%Y"), "2024-02-06"),
-        ("when", DAYS.strftime('"%b %d, %Y"'), "2024-02-06"),
-        ("date", DAYS.strftime("%Y%m%d"), "2024-02-06"),
-        ("Date", range(45292, 45328), "2024-02-06"),
-        ("at", DAYS.strftime("%Y-%m-%dT00:00:00+01:00"), "2024-02-06"),
-        ("Date,Time", HOURS.strftime("%d/%m/%Y,%H:%M"), "2024-03-31T12:00"),
-        ("at", HOURS.tz_localize("UTC").tz_convert("CET").astype(str), "2024-03-31T12:00Z"),
-        ("timestamp", 1711756800 + 3600 * np.arange(36), "2024-03-31T12:00Z"),
-    ],
-)
+SPELLINGS = [
+    ("Month", MONTHS.strftime("%Y-%m"), "2022-01-01"),
+    ("Month", MONTHS.strftime("%b-%y"), "2022-01-01"),
+    ("month", MONTHS.strftime("%Y%m"), "2022-01-01"),
+    ("Year,Month", MONTHS.strftime("%Y,%B"), "2022-01-01"),
+    ("year,quarter", [f"{2000 + i // 4},{i % 4 + 1}" for i in range(36)], "2009-01-01"),
+    ("Year", range(1980, 2016), "2016-01-01"),
+    ("Datum", DAYS.strftime("%d.%m.%Y"), "2024-02-06"),
+    ("", DAYS.strftime("%m/%d/%Y"), "2024-02-06"),
+    ("when", DAYS.strftime('"%b %d, %Y"'), "2024-02-06"),
+    ("date", DAYS.strftime("%Y%m%d"), "2024-02-06"),
+    ("Date", range(45292, 45328), "2024-02-06"),
+    ("at", DAYS.strftime("%Y-%m-%dT00:00:00+01:00"), "2024-02-06"),
+    ("Date,Time", HOURS.strftime("%d/%m/%Y,%H:%M"), "2024-03-31T12:00"),
+    ("at", HOURS.tz_localize("UTC").tz_convert("CET").astype(str), "2024-03-31T12:00Z"),
+    ("timestamp", 1711756800 + 3600 * np.arange(36), "2024-03-31T12:00Z"),
+]
+
+
+@pytest.mark.parametrize(("header", "dates", "following"), SPELLINGS)
 def test_dates_are_read_as_people_spell_them(forecast, header, dates, following):
     assert forecast(header, dates)[0] == 0
     written = pd.read_csv("in-forecast.csv")
@@ -101,3 +102,20 @@ def test_bad_files_are_refused_with_the_cause(forecast, dates, values, cause):
     status, output = forecast("date", dates, values=values)
     assert status == 2 and cause in output
     assert [path.name for path in Path().iterdir()] == ["in.csv"]
+
+
+@pytest.mark.parametrize(("header", "dates", "following"), SPELLINGS)
+def test_a_frame_gives_what_the_command_gives_for_its_file(forecast, header, dates, following):
+    forecast(header, dates[::-1], values=135 - np.arange(36))  # newest first
+    written, frame = pd.read_csv("in-forecast.csv"), pd.read_csv("in.csv")
+    found = Forecaster(2).fit(frame).predict()
+    as_text = Forecaster(2).fit(pd.read_csv("in.csv", dtype=str)).predict()
+    pd.testing.assert_frame_equal(found, as_text)
+    assert list(found) == ["sales"] and found.index[0] == pd.Timestamp(following.rstrip("Z"))
+    np.testing.assert_allclose(found.sales, written.forecast, rtol=1e-6)
+
+
+def test_rows_that_run_backwards_with_no_dates_are_refused_by_both(forecast):
+    assert "the oldest row must come first" in forecast("time", range(36, 0, -1))[1]
+    with pytest.raises(ValueError, match="column 'time': it falls"):
+        Forecaster(2).fit(pd.read_csv("in.csv"))

@@ -1,7 +1,7 @@
 """Every backend, and the spec on array-api-strict, against the golden files."""
 
 import json
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import array_api_strict
 import numpy as np
@@ -9,8 +9,7 @@ import pytest
 
 from cascade_golden import FOLDER
 from cascade_ref import presets
-from cascade_ref.backends import NAMES, get_backend, why_unavailable
-from cascade_ref.backends.accelerator import DeviceMemory
+from cascade_ref.backends import NAMES, Memory, get_backend, why_unavailable
 from cascade_ref.backends.literal import create_backend
 from cascade_tools.conform import check_backend, load_cases
 from cascade_tools.conform.manifest import STAGES
@@ -18,11 +17,37 @@ from cascade_tools.conform.manifest import STAGES
 CASES = load_cases()
 
 
+@dataclass(frozen=True)
+class StrictMemory(Memory):
+    """Arrays on a device of array-api-strict."""
+
+    device: object = field(default=None, hash=False)
+
+    def is_resident(self, data):
+        return not isinstance(data, np.ndarray) and self.device == getattr(data, "device", "")
+
+    on_accelerator = is_resident
+
+    def has_room(self, size):
+        return True
+
+    def empty(self, shape):
+        return self.xp.empty(shape, dtype=self.xp.float32, device=self.device)
+
+    def asarray(self, array, dtype=None):
+        return self.xp.asarray(array, dtype=dtype, device=self.device)
+
+    def to_host(self, array):
+        if isinstance(array, np.ndarray):
+            return array
+        return np.from_dlpack(array.to_device(self.xp.asarray(0).device))
+
+
 @pytest.fixture(scope="module", params=[*NAMES, "strict"])
 def subject(request):
     if request.param == "strict":
         device = array_api_strict.Device("device1")  # refuses to mix with host arrays
-        return replace(create_backend(1), memory=DeviceMemory(array_api_strict, device))
+        return replace(create_backend(1), memory=StrictMemory(array_api_strict, device))
     if reason := why_unavailable(request.param):
         pytest.skip(reason)
     return get_backend(request.param)

@@ -1,7 +1,10 @@
+import pickle
+
 import numpy as np
 import pytest
 
 from cascade_ref import Cascade, CascadeConfig
+from cascade_ref.spec.stages import Stages, features
 
 CONFIG = CascadeConfig(dim=5, T=4, interstage_scale=2, readout_scale=0.5).replace(
     exciter={"subcube_dim": 2}, reservoir={"history_depth": 3, "leak_rate": 0.8}
@@ -66,3 +69,17 @@ def test_misuse_is_named():
         Cascade(CONFIG.replace(stages="transit")).as_function(np, every_pass=True)
     with pytest.raises(ValueError, match="array library"):
         Cascade(CONFIG).as_function("torch")
+
+
+@pytest.mark.parametrize("library", ["numpy", "torch", "jax.numpy"])
+def test_it_can_be_pickled(oracle, x, library):
+    xp = oracle(library)
+    function = Cascade(CONFIG).as_function(xp)
+    again = pickle.loads(pickle.dumps(function))
+    np.testing.assert_array_equal(again(xp.asarray(x)), function(xp.asarray(x)))
+
+
+@pytest.mark.parametrize("first", ["echo", "transit", "orbit"])
+def test_a_step_that_is_unknown_or_has_no_weights_is_no_gain(x, first):
+    with pytest.raises(ValueError, match=f"the step '{first}' is unknown, or has no weights"):
+        features(Stages((first, "features"), None, None, 1, 2), x)

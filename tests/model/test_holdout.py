@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from cascade_ref import Cascade
 from cascade_ref.model.holdout import split_rows
 
 ROWS = np.arange(100)
@@ -34,3 +35,14 @@ def test_repeating_the_rows_does_not_change_the_split():
     once = split_rows(ROWS, ONE_CLASS, 0.2, 0).held
     twice = split_rows(np.tile(ROWS[::-1], 2), np.tile(ONE_CLASS, 2), 0.2, 0).held
     assert twice.tolist() == [*once, *(once + 100)]
+
+
+def test_a_held_out_score_leaves_the_model_alone_and_shows_what_the_stages_add(curved):
+    model = Cascade(settings={"dim": 8}, backend="numpy")
+    score = model.held_out_score(*curved[:2])
+    assert (score.metric, score.rows, score.folds, score.split) == ("r2", 30, 5, "random")
+    assert score.cascade > 0.7 > 0.5 > score.bypass and model.config is None
+
+
+def test_too_few_rows_give_no_score():
+    assert Cascade(backend="numpy").held_out_score(np.eye(4), [0.1, 0.5, 0.7, 0.2]) is None

@@ -4,9 +4,10 @@ import json
 import numpy as np
 import pytest
 
+from cascade_ref import Cascade, CascadeConfig
 from cascade_tools.cli import main
 from cascade_tools.idx import read_mnist
-from cascade_tools.studies import synth
+from cascade_tools.studies import orbits, synth
 
 
 def study(folder, name, *options):
@@ -71,3 +72,18 @@ def test_backends_says_which_can_run(capsys):
     report = json.loads(capsys.readouterr().out)
     assert report["unavailable_because"]["numpy"] is None
     assert report["unavailable_because"][report["auto"]] is None
+
+
+def test_the_published_schedule_is_the_orbit_and_a_shorter_one_is_its_start(rng):
+    config = CascadeConfig(dim=5, stages="orbit", T=40).replace(reservoir={"history_depth": 2})
+    drives, stage = rng.uniform(-1, 1, (3, 32)), Cascade(config).as_function(np).stages.reservoir
+    masks = orbits.SCHEDULES[orbits.PUBLISHED](np.arange(40), 32, rng)
+    found = orbits._variants(orbits.PUBLISHED, orbits.delay_lines(stage, masks, drives))
+    for name, passes in {orbits.PUBLISHED: 40, "T = 4": 4, "the older slice": 39}.items():
+        expected = Cascade(config.replace(T=passes)).transform(drives)
+        np.testing.assert_allclose(found[name][:, 0], expected, atol=1e-5)
+
+
+def test_orbits_runs_every_variant(digits):
+    accuracy = study(digits, "orbits", digits)["accuracy"]
+    assert len(accuracy) == 10 and all(scores["curved"] == [1] for scores in accuracy.values())

@@ -69,9 +69,8 @@ def are_amounts(counts: Mapping[str, int]) -> bool:
     counts = _some(counts)
     amounts = {text: singular(found[1]) for text in counts if (found := split_amount(text))}
     units = Counter(filter(None, amounts.values()))
-    repeated = len(amounts) <= FEW_LEVELS and sum(map(counts.__getitem__, amounts)) >= 2 * len(
-        amounts
-    )
+    amount_rows = sum(counts[text] for text in amounts)
+    repeated = len(amounts) <= FEW_LEVELS and amount_rows >= 2 * len(amounts)
     fitting = {"", *(unit for unit, _ in units.most_common(1 if repeated else MAX_UNITS))}
     numbers = {text for text in amounts if amounts[text] in fitting}
     numbers |= set(filter(is_infinity, counts))
@@ -147,11 +146,8 @@ def _of_labels(cells: np.ndarray, counts: Mapping[str, int], name: str | None) -
 
 def is_id(frame: Frame, column: int) -> bool:
     """For named tables that are not coded: fields, or targets."""
-    names = frame.names
+    name = frame.names[column] if frame.names else None
     try:
-        return guess_kind(frame, column, names[column] if names else None, len(frame)) in (
-            ID,
-            ROW_NUMBERS,
-        )
+        return guess_kind(frame, column, name, len(frame)) in (ID, ROW_NUMBERS)
     except BadCell:  # whoever reads the column will report it
         return False

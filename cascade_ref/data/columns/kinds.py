@@ -237,9 +237,8 @@ class Time(Variant):
         return np.hstack([_filled(days, self.fill, self.flagged), *cycles])
 
     def __str__(self) -> str:
-        parts = [
-            {None: "time", True: "time, day first", False: "time, month first"}[self.day_first]
-        ]
+        orders = {None: "time", True: "time, day first", False: "time, month first"}
+        parts = [orders[self.day_first]]
         if self.cycles:
             parts.append(f"with its place in the {', '.join(self.cycles)}")
         if self.flagged:

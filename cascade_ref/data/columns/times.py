@@ -89,9 +89,8 @@ def _moment(cell: str, day_first: bool) -> datetime:
 @functools.lru_cache(maxsize=4096)  # a log repeats each day many times, and strptime is slow
 def _day(text: str, day_first: bool) -> date | None:
     if match := QUARTER.fullmatch(text):
-        return date(
-            int(match["year"] or match["y"]), 3 * int(match["quarter"] or match["q"]) - 2, 1
-        )
+        quarter = int(match["quarter"] or match["q"])
+        return date(int(match["year"] or match["y"]), 3 * quarter - 2, 1)
     layouts: Sequence[str]
     if YEAR_LAST.fullmatch(text):
         order = "%d %m" if day_first else "%m %d"

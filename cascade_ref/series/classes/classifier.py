@@ -7,14 +7,13 @@ from typing import Annotated, Any, Self
 import numpy as np
 
 from ...backends import Backend, on_backend
-from ...base import Arrays, Header, checks
-from ...base.records import INLINE, Archive, Axes, pack, unpack
+from ...base import INLINE, Archive, Arrays, Axes, Header, checks, pack, unpack
 from ...config import ReadoutConfig
 from ...data.arrays import numeric_array
 from ...data.column_summary import ColumnSummary
+from ...interface import Estimator
 from ...readout import Readout, Trained
 from ...readout.ridge import Ridge
-from ..estimator import SeriesEstimator
 from .features import CONFIG, ORDERS, SCALES, THRESHOLDS, Features
 
 WIDTH = SCALES * ORDERS * THRESHOLDS * CONFIG.N
@@ -43,7 +42,7 @@ class ScaledFeatures:
         return inputs
 
 
-class SeriesClassifier(SeriesEstimator[tuple[ScaledFeatures, Trained]]):
+class SeriesClassifier(Estimator[tuple[ScaledFeatures, Trained]]):
     """Features of the reservoir's run over each case, and a ridge readout. It has nothing to tune.
 
     X is (cases, channels, time), or (cases, time), or a list of (channels, time) or (time,) arrays
@@ -94,10 +93,8 @@ class SeriesClassifier(SeriesEstimator[tuple[ScaledFeatures, Trained]]):
         (header, arrays), (readout, weights) = pack(model[0]), model[1].pack(resumable=False)
         return header | {"readout": readout}, weights | arrays
 
-    @classmethod
-    def _unpack_model(cls, header: Header, arrays: Arrays) -> tuple[ScaledFeatures, Trained]:
-        trained = _readout("auto").restore(dict(header["readout"]), arrays).model_
-        assert trained is not None
+    def _unpack_model(self, header: Header, arrays: Arrays) -> tuple[ScaledFeatures, Trained]:
+        trained = _readout("auto").unpack_trained(header["readout"], arrays)
         return unpack(ScaledFeatures, header, arrays), trained
 
 

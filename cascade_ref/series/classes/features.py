@@ -11,8 +11,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from ...backends import Backend
-from ...base import checks
-from ...base.records import INLINE, Axes, Size, from_json
+from ...base import INLINE, Axes, Size, checks, from_json
 from ...config import CascadeConfig, ReservoirConfig
 from ...encoding.encoder import LIMIT
 from ...frozen.stages import FrozenStages
@@ -82,9 +81,8 @@ class Features:
         for i, order, view in batch.views(scales):
             sizes = view.values[view.is_real()].std(axis=0)
             channel = rng.permutation(np.resize(rng.permutation(len(mean)), N))
-            wiring[i, order, channel, np.arange(N)] = (
-                1 / np.where(sizes > 1 / LIMIT, sizes, 1)[channel]
-            )
+            gains = 1 / np.where(sizes > 1 / LIMIT, sizes, 1)
+            wiring[i, order, channel, np.arange(N)] = gains[channel]
             runs = view.run(runner, wiring[i, order], scales[i].lag)
             states = np.concatenate([states for _, states in runs])
             case = rng.integers(len(sample), size=(THRESHOLDS, N))

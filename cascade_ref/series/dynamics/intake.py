@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 
 from ...backends import Backend
+from ...data import ColumnCoder, Rows
 from ...data.arrays import numeric_array, require_finite
 from ...data.column_summary import ColumnSummary
-from ...data.columns.coder import ColumnCoder
 from ...data.columns.frames import Frame, as_frame, is_labelled
 from ...data.dask_rows import checked_dask_array, is_dask
 from ...data.input_coding import InputCoding
 from ...data.intake import array_rows, frame_rows
-from ...data.rows import Rows
 
 READ_VALUES = 1 << 15  # so few that a long series needs no more memory than a short one
 LEAST_READ = 256  # steps

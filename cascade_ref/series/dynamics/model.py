@@ -7,9 +7,8 @@ from typing import Annotated
 import numpy as np
 
 from ...backends import Backend
-from ...base.records import INLINE, Axes, Count
-from ...data.columns.coder import ColumnCoder
-from ...data.rows import Rows
+from ...base import INLINE, Axes, Count
+from ...data import ColumnCoder, Rows
 from ..running import check_stages
 from .network import EchoStateNetwork
 

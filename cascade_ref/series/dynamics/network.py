@@ -7,10 +7,10 @@ from typing import Annotated
 import numpy as np
 
 from ...backends import Backend
-from ...base.records import INLINE, Axes
+from ...base import INLINE, Axes
 from ...config import CascadeConfig
+from ...data import Rows
 from ...data.column_summary import ColumnSummary
-from ...data.rows import Rows
 from ...encoding.builder import column_scale, tiled
 from ...encoding.encoder import LIMIT
 from ...frozen.stages import FrozenStages

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...data.columns.coder import ColumnCoder
-from ...data.rows import Rows
+from ...data import ColumnCoder, Rows
 from .intake import as_series, is_many, window
 
 PIECES = 3  # a long series is sampled at its start, its middle and its end

@@ -6,11 +6,10 @@ from typing import Any, Self
 import numpy as np
 
 from ...backends import falls_back, on_backend
-from ...base import checks
-from ...base.errors import NotFittedError
+from ...base import NotFittedError, checks
 from ...config import CascadeConfig
 from ...frozen.stages import FrozenStages
-from ..estimator import SeriesEstimator
+from ...interface import Estimator
 from .intake import as_series, fit_coder, is_many, summarise
 from .model import DynamicModel
 from .network import EchoStateNetwork, Wiring
@@ -19,7 +18,7 @@ from .stream import Stream
 from .training import series_config, train
 
 
-class SeriesRegressor(SeriesEstimator[DynamicModel]):
+class SeriesRegressor(Estimator[DynamicModel]):
     """An echo state network on the hypercube's reservoir, with a ridge readout.
 
     `u` and `y` are (time,) or (time, channels), or lists of such series. Each series starts with

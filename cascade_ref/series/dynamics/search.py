@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice, product
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple
 
 from ...backends import Backend
 from ...config import CascadeConfig, ReadoutConfig, ReservoirConfig, TableConfig
+from ...linear.forward import ForwardSplit
+from .network import EchoStateNetwork
 
 MOST_DIM, LEAST_DIM = 11, 8  # of the last round's cube, which has at most a vertex for each step
 CONSTANTS = 0.25  # the share of the vertices that are driven by 1
@@ -53,15 +55,11 @@ STARTS = [
 PROMOTED, CLIMBS, FINALISTS = 6, 9, 3  # a climb tries two neighbours of the best so far
 
 
-class Scored(Protocol):
-    @property
-    def error(self) -> float: ...
-
-    @property
-    def exponent(self) -> int: ...
-
-
-Trial = TypeVar("Trial", bound=Scored)
+class ReservoirTrial(NamedTuple):
+    network: EchoStateNetwork
+    split: ForwardSplit
+    exponent: int  # of the best penalty
+    error: float
 
 
 class Score(NamedTuple):
@@ -69,7 +67,9 @@ class Score(NamedTuple):
     exponent: int
 
 
-def search(backend: Backend, attempt: Callable[[CascadeConfig, int], Trial], steps: int) -> Trial:
+def search(
+    backend: Backend, attempt: Callable[[CascadeConfig, int], ReservoirTrial], steps: int
+) -> ReservoirTrial:
     """The best trial. `attempt(config, the penalty's first exponent)` makes one."""
     dim = min(max(steps.bit_length() - 1, LEAST_DIM), MOST_DIM)
 

@@ -7,10 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from ...backends import BackendChoice
-from ...base import Arrays, Header
-from ...base.records import Archive, Axes, Count, from_json, pack, unpack
+from ...base import Archive, Arrays, Axes, Count, Header, from_json, pack, unpack
+from ...data import Frame, as_frame
 from ...data.arrays import numeric_array, require_finite
-from ...data.columns.frames import Frame, as_frame
 from ...encoding.encoder import LIMIT
 from ...interface import Stored
 from .intake import code
@@ -82,10 +81,7 @@ class Stream(Stored):
 
 
 def _one_row(u: Any) -> Frame:
-    if isinstance(u, Mapping):
-        cells = [np.array([cell], object) for cell in u.values()]
-        return Frame.of_columns(cells, 1, header=tuple(map(str, u)))
-    frame = as_frame([u] if np.isscalar(u) else u)
+    frame = as_frame([u] if np.isscalar(u) or isinstance(u, Mapping) else u)
     if len(frame) != 1:
         raise ValueError(f"a step is one row, but u has {len(frame)}")
     return frame

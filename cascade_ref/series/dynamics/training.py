@@ -16,7 +16,7 @@ from .intake import pieces, summarise
 from .model import DynamicModel
 from .network import SOURCE_GAIN, EchoStateNetwork, Wiring
 from .recordings import Recordings
-from .search import FIRST_EXPONENT, search
+from .search import FIRST_EXPONENT, ReservoirTrial, search
 
 LEAST_STEPS = 10
 SEARCH_STEPS = 6000  # a longer set is sampled for the search, though the final fit sees all of it
@@ -58,14 +58,6 @@ def train(backend: Backend, data: Recordings, config: CascadeConfig | None) -> D
 
 
 @dataclass(frozen=True)
-class _Trial:
-    network: EchoStateNetwork
-    split: ForwardSplit
-    exponent: int
-    error: float
-
-
-@dataclass(frozen=True)
 class _Trainer:
     """Targets are standardised, so that each output counts equally in a score."""
 
@@ -74,21 +66,20 @@ class _Trainer:
     targets: ColumnSummary
     wirings: dict[int, Wiring] = field(default_factory=dict)  # a search's differ only by dim
 
-    def attempt(self, data: Recordings, config: CascadeConfig, first_exponent: int) -> _Trial:
+    def attempt(
+        self, data: Recordings, config: CascadeConfig, first_exponent: int
+    ) -> ReservoirTrial:
         width = config.N + len(self.inputs.mean)
         what = f"a ridge fit of {width:,} states and inputs"
         checks.require_memory(8 * width * (MATRICES * width + 2 * SUM_ROWS), what)
         if config.dim not in self.wirings:
             self.wirings[config.dim] = Wiring.fit(self.inputs, config)
-        network, washout = (
-            EchoStateNetwork(FrozenStages(config), self.wirings[config.dim]),
-            data.washout,
-        )
-        count = sum(max(0, length - washout) for length in data.lengths)
+        network = EchoStateNetwork(FrozenStages(config), self.wirings[config.dim])
+        count = sum(max(0, length - data.washout) for length in data.lengths)
         # The later steps start from rest too, so a reservoir that is slow to forget scores badly.
-        blocks = self._blocks(network, data.restarted(later_count(count)), washout)
+        blocks = self._blocks(network, data.restarted(later_count(count)), data.washout)
         split = ForwardSplit.of(self.backend, blocks, count)
-        return _Trial(network, split, *split.best_exponent(first_exponent))
+        return ReservoirTrial(network, split, *split.best_exponent(first_exponent))
 
     def early(
         self, network: EchoStateNetwork, starts: Recordings | None, main: np.ndarray
@@ -125,12 +116,10 @@ class _Trainer:
             yield piece.features[kept], (next(targets)[kept] - mean) / deviation
 
 
-def _require_lively(trial: _Trial) -> None:
+def _require_lively(trial: ReservoirTrial) -> None:
     sums, config = trial.split.earlier, trial.network.stages.config
-    if (
-        config.input == "field"
-        and np.median(sums.xx.diagonal()[: config.N]) < STILL**2 * sums.count
-    ):
+    is_still = np.median(sums.xx.diagonal()[: config.N]) < STILL**2 * sums.count
+    if config.input == "field" and is_still:
         raise ValueError(
             "the reservoir's states hardly move, as u is too large or too small for this config: "
             'set input="table" to standardise it, change reservoir.input_scaling, or give no config'

@@ -30,9 +30,7 @@ class Trials:
     """A channel's backtest."""
 
     origins: np.ndarray
-    misses: dict[
-        str, np.ndarray
-    ]  # each method's (origins, horizon); NaN where the truth is unknown
+    misses: dict[str, np.ndarray]  # each method's (origins, horizon); NaN if the truth is unknown
 
     def errors(self) -> dict[str, np.ndarray]:
         """Each method's mean absolute error up to each step ahead."""

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import Annotated, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 
 from ...backends import Backend
-from ...base import checks
-from ...base.records import Axes
+from ...base import Axes, checks
 from .blending import Trials, blend, folds
 from .channel import LINEAR, Channel, PowerTransform
 from .history import History
@@ -56,6 +55,9 @@ class Forecast:
     @property
     def labelled_steps(self) -> np.ndarray:
         return self.steps.astype("datetime64[us]" if self.dated else np.int64)
+
+    def dressed(self, values: np.ndarray) -> Any:
+        return self.labels.dress(values, self.labelled_steps)
 
     def check(self) -> None:
         checks.integer("its number of scales", len(self.scales), *[self.centre.shape[1]] * 2)
@@ -114,10 +116,8 @@ def make_forecast(
 ) -> Forecast:
     """Unless the `periods` are given, they are found."""
     expected = history.calendar.seasons if history.calendar else None
-    entries = [
-        _Entry(backend, column, horizon, given=periods, expected=expected)
-        for column in history.values.T
-    ]
+    seasons = {"given": periods, "expected": expected}
+    entries = [_Entry(backend, column, horizon, **seasons) for column in history.values.T]
     if closed_loop:
         _close_loop(backend, entries)
     else:
@@ -169,9 +169,8 @@ class _Together:
 
     def add_loop(self) -> None:
         first = Loop.fit(self.backend, self.earlier, None)
-        trials = (
-            (loop, self._tried(loop)) for loop in chain([first], first.steadier(self.earlier))
-        )
+        loops = chain([first], first.steadier(self.earlier))
+        trials = ((loop, self._tried(loop)) for loop in loops)
         best, tried = min(trials, key=lambda trial: sum(map(_Entry.error, self.entries, trial[1])))
         final = Loop.fit(self.backend, self.y, best.config, best.jitter)
         forecasts = final.forecasts(self.y, np.array([len(self.y) - 1]), self.horizon)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...backends import on_backend
 from ...base import checks
-from ..estimator import SeriesEstimator
+from ...interface import Estimator
 from .backtest import Backtest, backtest
 from .forecast import MOST_STEPS, Forecast, make_forecast
 from .history import History
@@ -15,7 +15,7 @@ from .history import History
 MOST_HORIZON = 10_000
 
 
-class Forecaster(SeriesEstimator[Forecast]):
+class Forecaster(Estimator[Forecast]):
     """A blend of linear methods and the reservoir, weighted by a backtest on the history itself.
 
     A history is (time,) or (time, channels): an array, or a series or frame that may have dates.
@@ -44,14 +44,12 @@ class Forecaster(SeriesEstimator[Forecast]):
     def predict(self) -> Any:
         """The next `horizon` steps: an array, or for pandas a Series or frame on their dates."""
         model = self._fitted()
-        return model.labels.dress(model.in_units(model.centre), model.labelled_steps)
+        return model.dressed(model.in_units(model.centre))
 
     def predict_interval(self, level: float = 0.9) -> tuple[Any, Any]:
         """(lower, upper), between which each step should fall with probability `level`."""
         model = self._fitted()
-        lower, upper = (
-            model.labels.dress(edge, model.labelled_steps) for edge in model.interval(level)
-        )
+        lower, upper = (model.dressed(edge) for edge in model.interval(level))
         return lower, upper
 
     def backtest(self, history: Any, windows: int = 5, level: float = 0.9) -> Backtest:
@@ -82,10 +80,8 @@ class Forecaster(SeriesEstimator[Forecast]):
     @on_backend
     def _forecast(self, history: History) -> Forecast:
         closed_loop = checks.flag("closed_loop", self.closed_loop)
-        horizon, periods = self._horizon(), self._periods()
-        return make_forecast(
-            self.backend_choice.get(), history.checked(), horizon, periods, closed_loop
-        )
+        backend, horizon, periods = self.backend_choice.get(), self._horizon(), self._periods()
+        return make_forecast(backend, history.checked(), horizon, periods, closed_loop)
 
     def _horizon(self) -> int:
         return checks.integer("horizon", self.horizon, 1, MOST_HORIZON)

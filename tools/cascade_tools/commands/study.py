@@ -14,6 +14,7 @@ from . import add_subcommands
 STUDIES = {
     "synth": "six generated classes; fails if held-out accuracy is under 0.70",
     "mnist": "train on clean digits, and test under white noise",
+    "orbits": "other schedules, fewer passes and older slices, on MNIST",
     "raman": "baselines of generated spectra, clean and noisy, beside classical methods",
     "series": "the series models beside ReservoirPy, Holt-Winters and MiniRocket",
     "timeseries": "the next step of a sine, on the readout alone",

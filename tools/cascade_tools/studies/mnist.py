@@ -49,7 +49,7 @@ def config_for(arm: str, repeat: int, quick: bool) -> CascadeConfig:
     )
 
 
-def _load(folder: Path, part: str, limit: int | None) -> Split:
+def load_split(folder: Path, part: str, limit: int | None) -> Split:
     images, labels = read_mnist(folder, part)
     return pack_images(images[:limit], presets.MNIST.dim, "pad_low_center"), labels[:limit]
 
@@ -68,16 +68,17 @@ def _trial(
     return [clean, *(model.score(test[0] + sigma * noise, test[1]) for sigma in SIGMAS[1:])]
 
 
+def mean_cell(runs: np.ndarray) -> str:
+    return f"{runs.mean():.3f}" + (f" ± {runs.std(ddof=1):.3f}" if len(runs) > 1 else "")
+
+
 def run(args: argparse.Namespace) -> StudyReport:
-    train = _load(args.folder, "train", 2000 if args.quick else None)
-    test = _load(args.folder, "t10k", 300 if args.quick else None)
+    train = load_split(args.folder, "train", 2000 if args.quick else None)
+    test = load_split(args.folder, "t10k", 300 if args.quick else None)
     scores = {
         arm: np.array([_trial(args, arm, repeat, train, test) for repeat in range(args.seeds)])
         for arm in args.arms
     }
-
-    def cell(runs: np.ndarray) -> str:
-        return f"{runs.mean():.3f}" + (f" ± {runs.std(ddof=1):.3f}" if len(runs) > 1 else "")
 
     def draw(figure: Any) -> None:
         axes = figure.subplots()
@@ -88,6 +89,6 @@ def run(args: argparse.Namespace) -> StudyReport:
         axes.set(xlabel="noise σ", ylabel="test accuracy", title=f"MNIST under white noise{spread}")
         axes.legend()
 
-    rows = [[s, *(cell(runs[:, i]) for runs in scores.values())] for i, s in enumerate(SIGMAS)]
+    rows = [[s, *(mean_cell(runs[:, i]) for runs in scores.values())] for i, s in enumerate(SIGMAS)]
     results = {"sigma": SIGMAS, "accuracy": {arm: runs.tolist() for arm, runs in scores.items()}}
     return StudyReport(text_table(["sigma", *scores], rows), results, draw)
