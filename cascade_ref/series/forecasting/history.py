@@ -183,15 +183,18 @@ def _of_labelled(data: Any) -> History:
     names = [getattr(data, "name", None)] if flat else list(table.columns)
     native = table.alias(str(names[0] or "values")).to_frame().to_native() if flat else data
     frame = replace(as_frame(native), origin=Origin("the history"))
-    dates = None if index is None else _index_dates(index)
+    dates, notes = None if index is None else _index_dates(index), []
     if dates is None and frame.width > 1 and (dates := find_dates(frame)):
         if not (kept := [j for j in range(frame.width) if j not in dates.columns]):
             raise ValueError("the history has dates, but no values")
+        if frame.take(slice(1)).cells(dates.columns[0]).dtype.kind in "iuf":
+            notes.append(f"the numbers in {[names[j] for j in dates.columns]} were taken as dates")
         frame, names = frame.select(kept), [names[j] for j in kept]
         if index is not None:  # the column's type may have a zone or a period
             index = sys.modules["pandas"].Index(data.iloc[:, dates.columns[0]])
             dates = _index_dates(index) if getattr(index, "tz", None) else dates
-    return History.of_columns(frame, dates, labels=Labelling.of(index, names, flat))
+    history = History.of_columns(frame, dates, labels=Labelling.of(index, names, flat))
+    return replace(history, notes=(*notes, *history.notes))
 
 
 def _index_dates(index: Any) -> Dates | None:
