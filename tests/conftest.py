@@ -1,13 +1,34 @@
 import importlib
 import os
+import re
 
 import numpy as np
 import pytest
 
-from cascade_ref.backends import why_unavailable
+from cascade_ref.backends import lookup, why_unavailable
+
+SLOW_MODULE = re.compile(r"^pytestmark = .*pytest\.mark\.slow", re.MULTILINE)
+CPU_BACKENDS = ["numpy", pytest.param("numba", marks=pytest.mark.slow)]
 
 
-@pytest.fixture(params=["cupy"] if os.environ.get("REQUIRE_GPU") else ["numpy", "numba"])
+def is_quick(config):
+    return config.getoption("markexpr") == "not slow"
+
+
+def pytest_configure(config):
+    """The quick tests compile no kernels, which takes half a minute, so there "auto" is NumPy."""
+    if is_quick(config):
+        lookup._failed.update(["cupy", "numba"])
+
+
+def pytest_ignore_collect(collection_path, config):
+    """Nor do they import the slow modules, some of which load PyTorch, JAX or CuPy."""
+    if is_quick(config) and collection_path.suffix == ".py":
+        return bool(SLOW_MODULE.search(collection_path.read_text(encoding="utf-8"))) or None
+    return None
+
+
+@pytest.fixture(params=["cupy"] if os.environ.get("REQUIRE_GPU") else CPU_BACKENDS)
 def backend(request):
     """The name of each CPU backend, or in a run for the GPU, of that one."""
     if reason := why_unavailable(request.param):

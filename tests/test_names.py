@@ -2,9 +2,12 @@ import ast
 from collections import Counter
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[1]
 
 
+@pytest.mark.slow
 def test_a_class_name_means_one_thing():
     paths = [
         path for top in ("cascade_ref", "backends", "tools") for path in ROOT.glob(f"{top}/**/*.py")

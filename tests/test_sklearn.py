@@ -13,6 +13,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from cascade_ref import Cascade, CascadeConfig
 from cascade_ref.sklearn import SETTINGS, CascadeClassifier, CascadeRegressor, CascadeTransformer
 
+pytestmark = pytest.mark.slow
+
 
 @parametrize_with_checks([CascadeTransformer(), CascadeClassifier(), CascadeRegressor()])
 def test_estimator_checks(estimator, check):

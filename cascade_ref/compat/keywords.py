@@ -48,10 +48,11 @@ def paths_of(keywords: Iterable[str]) -> dict[str, str]:
 
 
 def to_config(keywords: Mapping[str, Any]) -> CascadeConfig:
-    """Settings go in one at a time, so that an error can name the keyword."""
+    """Settings go in one at a time, so that an error can name the keyword. The task is first."""
     config = CascadeConfig(dim=keywords["dim"], exciter=ExciterConfig(subcube_dim=1))
     values = {**keywords, "readout_lr_decay_epochs": keywords["readout_lr_decay_epochs"] or None}
-    changes = [(keyword, path, values[keyword]) for keyword, path in paths_of(values).items()]
+    paths = paths_of(["readout_task", *values])
+    changes = [(keyword, path, values[keyword]) for keyword, path in paths.items()]
     count = checks.integer("readout_num_layers", keywords["readout_num_layers"], 0, 16)
     channels = checks.integer("readout_conv_channels", keywords["readout_conv_channels"], 1, 65536)
     conv = Conv(channels, keywords["readout_activation"])

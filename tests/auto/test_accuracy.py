@@ -12,6 +12,8 @@ from sklearn.preprocessing import StandardScaler
 import table_study as study
 from cascade_ref import Cascade
 
+pytestmark = pytest.mark.slow
+
 MARGIN = 0.02
 ROWS, TRAIN, SEED = 1000, np.arange(250), 7
 

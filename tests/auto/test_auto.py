@@ -9,6 +9,7 @@ from sklearn.metrics import r2_score
 from cascade_ref import Cascade, CascadeConfig, ExtrapolationWarning
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["ridge", "cnn"])
 @pytest.mark.parametrize("target", [1, 2])
 def test_the_chosen_config_reproduces_the_model(curved, method, target):
@@ -48,6 +49,7 @@ def test_the_stages_do_what_the_bypass_arm_cannot(curved):
     assert min(stage.variation for stage in cascade.probe(X).values()) > 0.01
 
 
+@pytest.mark.slow
 def test_threads_and_backends_agree(curved, backend):
     X, _, labels = curved
     one, two = (Cascade(backend=backend, threads=n).fit(X, labels) for n in (1, 2))
@@ -158,6 +160,7 @@ def test_useless_columns_are_weighted_down(rng):
     assert Cascade().fit(X[:700], y[:700]).score(X[700:], y[700:]) > 0.8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("method", "rows"), [("ridge", 300), ("ridge", 5000), ("cnn", 300)])
 def test_weights_move_the_fit_and_the_score(rng, method, rows):
     X, high = rng.normal(size=(rows, 2)), np.arange(rows) % 2 == 0
@@ -179,6 +182,7 @@ def test_bad_weights_are_named(weights, message):
         Cascade().fit(np.eye(4), [1.5, 2, 3, 4], sample_weight=weights)
 
 
+@pytest.mark.slow
 def test_a_rare_class_is_found_and_keeps_its_true_share(rng):
     X = rng.normal(size=(20_000, 4))
     y = (X[:, 0] + rng.normal(size=20_000) > 0).astype(int)

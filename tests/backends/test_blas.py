@@ -2,6 +2,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pytest
 import scipy.linalg  # noqa: F401  (so that its BLAS is there from the start)
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -31,6 +32,7 @@ def test_the_limit_returns_when_another_thread_is_the_last_to_leave():
         assert set(seen) == {1} and set(limits()) == {2}
 
 
+@pytest.mark.slow
 def test_a_fit_has_the_same_bits_from_any_thread(rng):
     X = rng.normal(size=(700, 6))
 

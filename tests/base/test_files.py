@@ -46,6 +46,7 @@ def test_an_open_file_and_a_pipe_are_written_through(tmp_path):
         assert reader.read() == "through"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
 def test_a_signal_leaves_no_debris(tmp_path, name):
     (tmp_path / "out").write_text("old")

@@ -20,6 +20,7 @@ require_memory(10**9, "the second")
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("limit", "option"), [("RLIMIT_AS", "-v"), ("RLIMIT_DATA", "-d")])
 def test_a_process_limit_counts_what_is_in_use(limit, option, monkeypatch):
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")  # each thread reserves memory

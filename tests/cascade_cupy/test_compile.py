@@ -8,6 +8,8 @@ import pytest
 
 from cascade_ref import CascadeConfig, Conv, presets
 
+pytestmark = pytest.mark.slow
+
 SHARED_KB = {"sm_75": 64, "sm_80": 163, "sm_90": 227}
 CONFIGS = presets.SYNTH, presets.MNIST, presets.RAMAN, CascadeConfig()
 # A thread's registers. Those named hold weights or sums; at 64, half of all warps can run.

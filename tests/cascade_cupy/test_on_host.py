@@ -6,13 +6,21 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 PLUGIN = "tests.cascade_cupy.host_gpu.plugin"
 
 # In these, "auto" and the `backend` fixture both give the GPU backend.
 GROUPS = {
     "backend": ["cascade_cupy/card"],
-    "library": ["test_cascade.py", "readout", "compat", "stored", "data/test_table_intake.py"],
+    "library": [
+        "model/test_cascade.py",
+        "readout",
+        "compat",
+        "stored",
+        "data/test_table_intake.py",
+    ],
     "the rest": ["test_sklearn.py", "commands", "series", "data/test_dask_rows.py"],
 }
 LEFT_OUT = [

@@ -7,6 +7,8 @@ from cascade_ref.backends import Kernels
 from cascade_ref.spec import epochs, reservoir, twister
 from cascade_ref.spec.calibration import calibrate
 
+pytestmark = pytest.mark.slow
+
 KERNELS = pytest.importorskip("cascade_numba.backend").KERNELS
 
 

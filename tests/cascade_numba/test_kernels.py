@@ -12,6 +12,8 @@ from cascade_ref import Cascade, CascadeConfig
 from cascade_ref.backends import Kernels
 from cascade_ref.spec.optimiser import MOMENT_COUNT, Step
 
+pytestmark = pytest.mark.slow
+
 KERNELS = pytest.importorskip("cascade_numba.backend").KERNELS
 NUMPY = Kernels()
 

@@ -5,6 +5,8 @@ import pytest
 
 from cascade_ref import Cascade, CascadeConfig
 
+pytestmark = pytest.mark.slow
+
 pytest.importorskip("numba")
 
 

@@ -11,6 +11,8 @@ from cascade_ref.spec.layers import Architecture, initial_parameters
 from cascade_ref.spec.optimiser import Step
 from cascade_ref.spec.step import Batch, initial_moments
 
+pytestmark = pytest.mark.slow
+
 training = pytest.importorskip("cascade_numba.training")
 
 WIDE = Architecture(9, 1, (Conv(13, "tanh"), Pool("average"), Conv(5, "leaky_relu")), 7)

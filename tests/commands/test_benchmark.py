@@ -54,6 +54,7 @@ def test_a_backend_that_fails_a_golden_case_is_not_timed(capsys, monkeypatch):
     assert "cascade conform --backend numpy" in printed.err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seconds", "largest"), [(0.1, 192), (1, 3072), (1e9, 196_608)])
 def test_the_samples_grow_until_a_round_is_long_enough_or_large_enough(seconds, largest):
     counts = []

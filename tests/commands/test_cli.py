@@ -2,6 +2,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 from cascade_tools.cli import main
 from tests.commands.small_table import FIT, WORDS
 
@@ -11,6 +13,7 @@ def test_no_bar_is_drawn_into_a_pipe(cascade):
     assert cascade.notes == ""
 
 
+@pytest.mark.slow
 def test_a_few_rows_import_nothing_slow(cascade):
     cascade(FIT)
     program = "import sys, cascade_tools.cli as c; c.main(sys.argv[1:]); print(*sys.modules)"

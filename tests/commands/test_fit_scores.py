@@ -7,6 +7,7 @@ import pytest
 from tests.commands.small_table import FIT, RNG, X, table, write
 
 
+@pytest.mark.slow
 def test_the_score_is_held_out_and_the_arms_differ(cascade):
     points = RNG.uniform(-1, 1, (200, 2))
     write("t.csv", a=points[:, 0], b=points[:, 1], label=points.prod(axis=1))
@@ -39,6 +40,7 @@ def replicated(noise, **more):
     Path("small.json").write_text('{"dim": 8, "T": 3}')
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("noise", [0, 0.02])
 def test_replicates_do_not_raise_the_score(cascade, noise):
     replicated(noise)
@@ -47,6 +49,7 @@ def test_replicates_do_not_raise_the_score(cascade, noise):
     assert held["cascade"] < 0.15
 
 
+@pytest.mark.slow
 def test_a_group_is_held_out_whole_and_is_no_feature(cascade):
     replicated(0.3, who=[f"p{k // 3}" for k in range(240)])
     report = json.loads(cascade(f"{FIT} --holdout 0.3 --json --group who"))

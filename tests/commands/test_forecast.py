@@ -46,6 +46,7 @@ SPELLINGS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("header", "dates", "following"), SPELLINGS)
 def test_dates_are_read_as_people_spell_them(forecast, header, dates, following):
     assert forecast(header, dates)[0] == 0
@@ -54,6 +55,7 @@ def test_dates_are_read_as_people_spell_them(forecast, header, dates, following)
     np.testing.assert_allclose(written.forecast, [136, 137], atol=1)
 
 
+@pytest.mark.slow
 def test_it_writes_a_plot_and_a_backtest_and_replaces_nothing(forecast):
     forecast("date", DAYS)
     first = Path("in-forecast.csv").read_bytes()
@@ -104,6 +106,7 @@ def test_bad_files_are_refused_with_the_cause(forecast, dates, values, cause):
     assert [path.name for path in Path().iterdir()] == ["in.csv"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("header", "dates", "following"), SPELLINGS)
 def test_a_frame_gives_what_the_command_gives_for_its_file(forecast, header, dates, following):
     forecast(header, dates[::-1], values=135 - np.arange(36))  # newest first

@@ -11,6 +11,7 @@ from cascade_tools.commands import inputs
 from tests.commands.small_table import FIT, KIND, RNG, WORDS, X, parsed, table, write
 
 
+@pytest.mark.slow
 def test_fit_and_predict_with_no_settings(cascade):
     report = cascade("fit t.csv --target label -o m.npz")
     assert "on 12 held-out rows" in report
@@ -30,6 +31,7 @@ def test_the_saved_model_is_the_librarys_on_all_rows(cascade):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "labels",
     [
@@ -63,6 +65,7 @@ def test_two_spellings_of_one_label_are_one_class(cascade):
     assert json.loads(cascade(f"{FIT} --json"))["classes"] == ["1", "é"]
 
 
+@pytest.mark.slow
 def test_many_numbered_labels_keep_their_spelling(cascade):
     kind = np.arange(250) % 25
     points = RNG.normal(size=(25, 4))[kind] + RNG.normal(0, 0.01, (250, 4))
@@ -181,6 +184,7 @@ def test_amounts_as_targets(cascade, spell):
     assert json.loads(cascade(f"{FIT} --json"))["task"] == "regression"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("labels", [["0", "1", "NA"], ["yes", "no", "NA"], ["a", "b", ""]])
 def test_rows_with_no_target_are_counted_and_still_predicted(cascade, labels):
     table(label=np.array(labels)[KIND])

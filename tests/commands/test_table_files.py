@@ -67,6 +67,7 @@ LOADERS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", SAVERS)
 def test_every_kind_of_file_gives_the_librarys_model(cascade, suffix):
     data = mixed()
@@ -82,6 +83,7 @@ def test_every_kind_of_file_gives_the_librarys_model(cascade, suffix):
     assert library.score(data, data.label) > 0.99
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", LOADERS)
 def test_every_kind_of_output(cascade, suffix):
     labels = np.array(["=1+1", "+ve", "c"])[KIND]

@@ -81,6 +81,7 @@ def random_keywords(rng, dim):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("backend", "seed"), [*(("numpy", s) for s in range(24)), *(("auto", s) for s in range(3))]
 )

@@ -43,7 +43,13 @@ class StrictMemory(Memory):
         return np.from_dlpack(array.to_device(self.xp.asarray(0).device))
 
 
-@pytest.fixture(scope="module", params=[*NAMES, "strict"])
+SUBJECTS = [
+    name if name == "numpy" else pytest.param(name, marks=pytest.mark.slow)
+    for name in (*NAMES, "strict")
+]
+
+
+@pytest.fixture(scope="module", params=SUBJECTS)
 def subject(request):
     if request.param == "strict":
         device = array_api_strict.Device("device1")  # refuses to mix with host arrays

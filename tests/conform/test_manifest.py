@@ -105,6 +105,7 @@ def spliced(content):
     )
 
 
+@pytest.mark.slow
 @BRIEF
 @given(
     spliced(encoded())

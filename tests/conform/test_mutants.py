@@ -12,7 +12,7 @@ from cascade_tools.conform import select
 from mutation import trial
 from mutation.mutants import mutants, planted
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")]
 
 # Those that no one change of an operator makes. name: (cases, file, right code, wrong code)
 # fmt: off

@@ -14,7 +14,10 @@ import pytest
 from cascade_ref.backends import Backend, Kernels
 from cascade_tools.conform import check_backend, check_port
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the ports here need sh")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform == "win32", reason="the ports here need sh"),
+]
 EXAMPLE = Path(__file__).parents[2] / "examples" / "transit_port" / "transit.c"
 VALID, INVALID = "transit-subcube-1", "transit-rejects-subcube-0"
 

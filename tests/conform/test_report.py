@@ -18,6 +18,8 @@ from cascade_tools.conform.report import Report
 from cascade_tools.conform.traits import in_common
 from cascade_tools.conform.verdict import judge
 
+pytestmark = pytest.mark.slow
+
 needs_sh = pytest.mark.skipif(sys.platform == "win32", reason="the ports here need sh")
 
 

@@ -13,6 +13,8 @@ from cascade_ref import Cascade, CascadeConfig, Readout
 from cascade_ref.data.columns.coder import NUMBER_ROWS
 from cascade_ref.sklearn import CascadeRegressor
 
+pytestmark = pytest.mark.slow
+
 SMALL = {"dim": 7}
 
 

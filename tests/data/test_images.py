@@ -8,6 +8,7 @@ from cascade_ref import Cascade
 DIGITS = load_digits()
 
 
+@pytest.mark.slow
 def test_noise_on_pixels_that_were_never_lit_does_far_less_harm_than_in_a_table(rng):
     images = np.pad(zoom(DIGITS.images[:900] / 16, (1, 2, 2), order=1), ((0, 0), (3, 3), (3, 3)))
     images += 1e-3 * rng.random(images.shape)

@@ -21,6 +21,7 @@ def copies(form, rng):
     return X[rows] + noise * X.std(axis=0) * rng.normal(size=(len(rows), 10)), rows
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMS)
 def test_copies_score_as_the_rows_taken_once(form, rng):
     x, rows = copies(form, rng)
@@ -28,6 +29,7 @@ def test_copies_score_as_the_rows_taken_once(form, rng):
     assert Cascade().fit(x, Y[rows]).score(X[NEW], Y[NEW]) > once - 0.03
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMS)
 def test_copies_do_not_make_probabilities_bold(form, rng):
     (x, rows), y = copies(form, rng), Y > 140
@@ -45,6 +47,7 @@ def test_copies_of_fields_are_found_too(rng):
     assert model.predict(rng.normal(size=(200, 64))).std() < 0.3  # y is noise
 
 
+@pytest.mark.slow
 def test_named_groups_are_left_out_whole(rng):
     """Each subject has a level of its own, which says nothing of a new subject."""
     subject = np.repeat(np.arange(12), 50)

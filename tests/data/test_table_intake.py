@@ -30,6 +30,7 @@ def test_a_mixed_table_is_learnt_saved_and_pickled(tmp_path):
     assert model.predict(X.iloc[5]) == pytest.approx(Y[5], abs=0.1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("y", "task"),
     [
@@ -45,6 +46,7 @@ def test_amounts_are_never_classes(y, task):
     assert small().fit(X, y).config.readout.task == task
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("labels", "gap"),
     [([0, 1], np.nan), ([False, True], None), (["a", "b"], "NA"), (["a", "b"], None)],
@@ -101,6 +103,7 @@ def test_the_estimators_take_the_same_tables():
     assert classifier.predict(X[X.a < 1]).tolist() == X.town[X.a < 1].tolist()
 
 
+@pytest.mark.slow
 def test_working_memory_does_not_grow_with_the_rows():
     model = small().fit(X, Y)
 

@@ -6,6 +6,8 @@ import pytest
 from cascade_ref import Cascade, CascadeConfig
 from cascade_ref.spec.stages import Stages, features
 
+pytestmark = pytest.mark.slow
+
 CONFIG = CascadeConfig(dim=5, T=4, interstage_scale=2, readout_scale=0.5).replace(
     exciter={"subcube_dim": 2}, reservoir={"history_depth": 3, "leak_rate": 0.8}
 )

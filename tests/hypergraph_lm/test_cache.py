@@ -1,6 +1,9 @@
 import numpy as np
+import pytest
 
 from hypergraph_lm import cache
+
+pytestmark = pytest.mark.slow
 
 
 def test_equals_a_scan_of_the_earlier_text():

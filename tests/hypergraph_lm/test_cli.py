@@ -8,6 +8,8 @@ import pytest
 from hypergraph_lm import study
 from hypergraph_lm.cli import main
 
+pytestmark = pytest.mark.slow
+
 pytest.importorskip("pyppmd")
 
 

@@ -5,6 +5,8 @@ import pytest
 
 from hypergraph_lm.counts import MAX_ORDER, Counts, pack
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("order", range(MAX_ORDER + 1))
 def test_counts_equal_a_dictionary(order):

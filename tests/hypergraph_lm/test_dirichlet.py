@@ -6,6 +6,8 @@ import pytest
 from hypergraph_lm import dirichlet
 from hypergraph_lm.counts import Counts, pack
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("beta", [0, 3, 1000])
 def test_equals_the_formula_worked_by_hand(beta):

@@ -4,6 +4,8 @@ import pytest
 from hypergraph_lm import gate
 from hypergraph_lm.gate import Expert
 
+pytestmark = pytest.mark.slow
+
 
 def test_learns_which_expert_to_trust():
     hint = np.random.default_rng(0).random(20_000) < 0.5

@@ -1,9 +1,12 @@
 from collections import Counter
 
 import numpy as np
+import pytest
 
 from hypergraph_lm import kneser_ney
 from hypergraph_lm.counts import Counts, pack
+
+pytestmark = pytest.mark.slow
 
 
 def test_discounts_follow_chen_and_goodman():

@@ -4,6 +4,8 @@ import pytest
 from hypergraph_lm import study
 from hypergraph_lm.arrays import bits_per_byte
 
+pytestmark = pytest.mark.slow
+
 
 def test_every_distribution_sums_to_one(models, text):
     # Familiar text, bytes never seen in training, then a repeat for the cache to find.

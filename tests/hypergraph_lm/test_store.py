@@ -6,6 +6,8 @@ import pytest
 from hypergraph_lm import store
 from hypergraph_lm.counts import Counts, pack
 
+pytestmark = pytest.mark.slow
+
 
 def counted(data):
     return Counts(np.frombuffer(data, np.uint8))

@@ -6,6 +6,8 @@ from hypergraph_lm.artifact import Artifact
 from hypergraph_lm.counts import Counts
 from hypergraph_lm.models import Models, tune
 
+pytestmark = pytest.mark.slow
+
 pytest.importorskip("pyppmd")
 
 

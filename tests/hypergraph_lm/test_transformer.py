@@ -5,6 +5,8 @@ torch = pytest.importorskip("torch")
 
 from hypergraph_lm import transformer  # noqa: E402
 
+pytestmark = pytest.mark.slow
+
 
 def test_orthogonalise_evens_out_singular_values():
     matrix = np.random.default_rng(0).normal(size=(24, 8)) * np.geomspace(1, 30, 8)

@@ -97,6 +97,7 @@ def test_a_model_pickles_under_its_public_path(case):
     assert modules_named(model) | modules_named(fit(model)) <= public
 
 
+@pytest.mark.slow
 def test_so_does_everything_that_a_model_hands_out():
     model = Cascade(settings={"dim": 5, "T": 2}, **QUICK).fit(TABLE, LABELS)
     cnn = Cascade(SMALL, **QUICK).fit(X, LABELS)
@@ -111,6 +112,7 @@ def test_so_does_everything_that_a_model_hands_out():
     assert modules_named(compat.Cascade(6, backend="numpy")) == {"cascade_ref.compat"}
 
 
+@pytest.mark.slow
 def test_so_do_baseline_models():
     sample = lithium_cobalt_oxide(128).measure("humps", 8, seed=0)
     found = [correct_all(sample.axis, sample.spectra, series=True)]

@@ -14,6 +14,8 @@ import pytest
 from cascade_ref import Cascade, CascadeConfig, Conv, Pool, compat, hcnw
 from cascade_ref.base.archive import read_archive, write_archive
 
+pytestmark = pytest.mark.slow
+
 X = np.random.default_rng(0).normal(size=(12, 32))
 ODD = [
     None,

@@ -113,6 +113,7 @@ def test_a_failed_fit_changes_nothing_and_a_second_starts_afresh(x, y):
     np.testing.assert_array_equal(model.fit(x, x[:, :5]).fit(x, y).readout.weights, before)
 
 
+@pytest.mark.slow
 def test_a_file_carries_its_config_to_another_process_and_backend(backend, x, y, tmp_path):
     config = CONFIG.replace(T=5, reservoir={"seed": 2**64 - 1, "history_depth": 2})
     model = Cascade(config, backend=backend).fit(x, y)
@@ -143,6 +144,7 @@ def test_load_runs_nothing(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
 @pytest.mark.parametrize(
     "job",
@@ -194,6 +196,7 @@ def test_every_kind_of_input_reads_alike_and_is_never_written(backend, x, tmp_pa
         np.testing.assert_array_equal(np.asarray(kind), x)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["cnn", "ridge"])
 def test_results_have_the_same_bits_on_any_number_of_threads(backend, rng, method):
     readout = {"epochs": 1, "batch_size": 150, "layers": [Conv(16), Pool()]}
@@ -229,6 +232,7 @@ def test_transform_fork_transform(backend, x):
     assert child.exitcode == 0
 
 
+@pytest.mark.slow
 def test_working_memory_does_not_grow_with_the_samples(backend):
     model = Cascade(presets.SYNTH.replace(T=1, stages="orbit"), backend=backend)
 

@@ -73,6 +73,7 @@ def test_so_does_each_batch_whether_or_not_the_choices_are_made_again(reads, nam
         assert reads == ONCE
 
 
+@pytest.mark.slow
 def test_so_do_all_the_fits_of_a_held_out_score_together(reads):
     assert MODELS["table"]().held_out_score(**counted(reads)).folds == 5
     assert reads == ONCE

@@ -20,6 +20,7 @@ def years(rng):
     return X, (X.a * X.b + year + 2 * (X.shop == "z") + 0.1 * rng.normal(size=600)).to_numpy()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ends", [[200, 400], [1, 2, 5], [30, 570, 580, 590], [399, 400, 401]])
 def test_any_batches_end_as_one_fit(years, ends):
     X, y = years
@@ -29,6 +30,7 @@ def test_any_batches_end_as_one_fit(years, ends):
     assert model.score(X, y) > Cascade(settings=SMALL).fit(X, y).score(X, y) - 0.02 > 0.9
 
 
+@pytest.mark.slow
 def test_a_first_batch_that_looks_linear_and_lacks_a_class(rng):
     X = rng.normal(size=(500, 2))
     X = X[np.argsort(X[:, 0])]
@@ -68,6 +70,7 @@ def test_past_the_limit_it_adds_rows_or_says_why_not(years, monkeypatch, change,
     np.testing.assert_array_equal(model.predict(X[:9]), before)
 
 
+@pytest.mark.slow
 def test_a_pickle_holds_nothing_that_grows_with_the_rows(rng):
     X = rng.normal(size=(3000, 3))
     models = [Cascade(settings=SMALL).fit(X[:n], X[:n, 0]) for n in (300, 3000)]

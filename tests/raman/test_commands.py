@@ -12,6 +12,8 @@ from cascade_tools.raman.results import result_names
 from cascade_tools.raman.synthetic import lithium_cobalt_oxide, rmse
 from cascade_tools.studies.raman import peers, reports
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def _in_scratch(tmp_path, monkeypatch):

@@ -6,6 +6,8 @@ from cascade_ref.base.archive import read_archive, write_archive
 from cascade_tools.raman import BaselineModel, UnlikeError, correct_all
 from cascade_tools.raman.synthetic import Substance, lithium_cobalt_oxide, rmse
 
+pytestmark = pytest.mark.slow
+
 
 def own_baseline(axis, spectra, **options):
     return BaselineModel.from_spectra(axis, spectra, **options).predict(axis, spectra)
@@ -22,6 +24,7 @@ def test_finds_the_bands(model, oxide):
         assert nearest[1] == pytest.approx(width, rel=0.25)
 
 
+@pytest.mark.slow
 def test_halves_the_error_of_the_best_classical_method(model, sample):
     pytest.importorskip("pybaselines")
     from cascade_tools.studies.raman.exams import tuned_peer

@@ -6,6 +6,8 @@ import pytest
 from cascade_tools.raman import BaselineModel, Fault, correct_all
 from cascade_tools.raman.synthetic import rmse
 
+pytestmark = pytest.mark.slow
+
 AXIS, NOISE = np.linspace(200, 1800, 601), 6
 BACKGROUND = 3000 + 1500 * np.exp(-(((AXIS - 1100) / 900) ** 2))
 

@@ -17,6 +17,7 @@ def problem(rng, rows, outputs=3, width=32):
     return X, y.astype(np.float32)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rows", "dim"), [(20, 5), (33, 5), (KEPT_ROWS + 100, 5), (1100, 10)])
 def test_it_is_ridge_regression(rng, backend, rows, dim):
     X, y = problem(rng, rows, width=1 << dim)
@@ -92,6 +93,7 @@ def test_a_weighted_groups_errors_are_those_of_refitting_without_it(rng, rows, w
         assert found[row] == pytest.approx(expected * weights[row] / weights.mean(), 2e-3)
 
 
+@pytest.mark.slow
 def test_a_large_table_has_the_same_bits_on_any_threads_and_bears_dependent_columns(rng):
     level = rng.integers(0, 3, 5000)
     X = np.c_[rng.normal(size=(5000, 2)), np.eye(3)[level]]

@@ -50,6 +50,7 @@ def test_gaps_at_both_ends_and_within_keep_the_season_in_step(rng):
     assert model.notes_ == ["channel 0 is missing at 23 step(s), first step 0"]
 
 
+@pytest.mark.slow
 def test_intervals_cover_their_share(rng):
     inside = []
     for _ in range(60):
@@ -71,6 +72,7 @@ def test_later_values_never_change_a_backtest(rng):
     np.testing.assert_allclose(first.forecasts["naive"][0, :, 0], y[48:60])
 
 
+@pytest.mark.slow
 def test_a_closed_loop_follows_lorenz_for_five_lyapunov_times():
     def slope(_, s):
         return 10 * (s[1] - s[0]), s[0] * (28 - s[2]) - s[1], s[0] * s[1] - 8 / 3 * s[2]
@@ -82,6 +84,7 @@ def test_a_closed_loop_follows_lorenz_for_five_lyapunov_times():
     assert np.abs((model.predict() - y[2000:]) / y.std(axis=0)).max() < 0.4
 
 
+@pytest.mark.slow
 def test_the_reservoir_earns_its_place_only_where_it_helps(rng):
     chaos = [0.3]
     for _ in range(302):

@@ -30,6 +30,7 @@ def small(rng, backend):
     return SeriesRegressor(SMALL, backend=backend, threads=1).fit(*task(rng, 400))
 
 
+@pytest.mark.slow
 def test_it_chooses_settings_that_learn_a_task_with_memory(chosen, rng):
     u, y = task(rng, 300)
     assert np.std((chosen.predict(u) - y)[50:]) < 0.1 * y.std()
@@ -63,6 +64,7 @@ def test_states_match_the_ancestor(oracle, rng, backend):
     np.testing.assert_allclose(ours, theirs.collected_states(), atol=2e-6)
 
 
+@pytest.mark.slow
 def test_each_series_of_a_list_starts_from_rest(small, rng):
     series = [task(rng, steps)[0] for steps in (*rng.integers(1, 60, 20), 0, 20_000, 7)]
     for u, together in zip(series, small.predict(series), strict=True):
@@ -101,6 +103,7 @@ def test_files_and_pickles_hold_the_model_and_no_rows(rng, tmp_path):
         Stream.load(tmp_path / "model.npz")
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_series(rng):
     def peak(steps):
         u, y = task(rng, steps)
@@ -138,6 +141,7 @@ def test_inputs_that_saturate_a_given_config_are_refused(rng):
     assert SeriesRegressor(SMALL).fit(1e4 + u, y).score(1e4 + u, y) > 0.7
 
 
+@pytest.mark.slow
 def test_a_trend_is_followed_beyond_the_training_range(rng):
     u = np.cumsum(rng.normal(0.2, 1, 700))
     y = 3 * u + rng.normal(size=700)

@@ -36,6 +36,7 @@ def lists(array):
     return np.from_dlpack(array).tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("dim", "subcube_dim"), [(5, 1), (5, 5), (6, 4), (13, 3), (16, 2)])
 def test_transit_is_the_literal_walk(xp, rng, dim, subcube_dim):
     weights = xp.asarray(exciter.exciter_weights(dim, 9, 0.8))

@@ -12,6 +12,8 @@ from cascade_ref.spec.layers import RUNNING, Architecture, Conv, Pool, initial_p
 from cascade_ref.spec.optimiser import Step
 from cascade_ref.spec.step import Batch, initial_moments, train_step
 
+pytestmark = pytest.mark.slow
+
 LAYERS = (
     Conv(3, "tanh", batch_norm=True),
     Pool("max"),

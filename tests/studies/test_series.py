@@ -1,9 +1,12 @@
 import sys
 
 import numpy as np
+import pytest
 
 from cascade_tools.cli import main
 from cascade_tools.studies.series.shared import tuned_ridge
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_missing_peer_names_the_extra(monkeypatch, tmp_path, capsys):

@@ -9,6 +9,8 @@ from cascade_tools.cli import main
 from cascade_tools.idx import read_mnist
 from cascade_tools.studies import orbits, synth
 
+pytestmark = pytest.mark.slow
+
 
 def study(folder, name, *options):
     assert main(["study", name, *map(str, options), "--quick", "--out", str(folder)]) == 0

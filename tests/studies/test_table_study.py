@@ -4,6 +4,8 @@ import pytest
 
 import table_study as study
 
+pytestmark = pytest.mark.slow
+
 
 def test_every_arm_takes_a_file_with_gaps_and_categories(tmp_path, rng, capsys):
     weight, origin = rng.uniform(1, 3, 120), rng.choice(["usa", "japan"], 120)

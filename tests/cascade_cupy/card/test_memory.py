@@ -29,7 +29,7 @@ def leave_free(machine, gpu):
 @pytest.mark.parametrize("config", [CONFIG, RIDGE], ids=["cnn", "ridge"])
 def test_a_set_larger_than_the_card_goes_through_in_chunks(leave_free, config):
     X, y = examples("values", count=70_000 if config is RIDGE else 2000)
-    config = config.replace(stages="bypass", readout=config.readout.replace(epochs=1))
+    config = config.replace(stages="bypass", readout={} if config is RIDGE else {"epochs": 1})
     wanted = Cascade(config, backend="cupy").fit(X, y).predict(X)
     leave_free(X.nbytes - 1)
     assert_close(Cascade(config, backend="cupy").fit(X, y).predict(X), wanted, 1e-4)

@@ -56,6 +56,7 @@ def test_the_matrix_and_what_each_of_its_columns_is():
     assert coder.time_order == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "convert",
     [
