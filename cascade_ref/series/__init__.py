@@ -7,6 +7,7 @@ from .dynamics.stream import Stream
 from .forecasting.backtest import Backtest
 from .forecasting.forecaster import Forecaster
 from .forecasting.history import REPEATS, History
+from .running import Runner
 
 __all__ = ["Backtest", "Forecaster", "SeriesClassifier", "SeriesRegressor", "Stream"]
 

@@ -26,7 +26,10 @@ class Runner:
     ) -> tuple[np.ndarray, Array]:
         """The states and the next carry. (steps, series, K) inputs times the wiring are drives."""
         steps, count, width = inputs.shape
-        drives = inputs.reshape(-1, width).dot(wiring).reshape(steps, count, self.N)
+        return self.drive(inputs.reshape(-1, width).dot(wiring).reshape(steps, count, -1), carry)
+
+    def drive(self, drives: np.ndarray, carry: Array) -> tuple[np.ndarray, Array]:
+        """The same, from (steps, series, N) drives."""
         memory = self.backend.memory
         states, carry = self._advance(memory.asarray(drives), carry)
         return memory.to_host(states), carry

@@ -5,6 +5,10 @@ import numpy as np
 import pytest
 
 from cascade_ref import Cascade, CascadeConfig
+from cascade_ref.backends import get_backend
+from cascade_ref.series import Runner
+from cascade_ref.spec import reservoir
+from cascade_ref.spec.cube import translate
 from cascade_tools.cli import main
 from cascade_tools.idx import read_mnist
 from cascade_tools.studies import orbits, synth
@@ -76,14 +80,26 @@ def test_backends_says_which_can_run(capsys):
     assert report["unavailable_because"][report["auto"]] is None
 
 
-def test_the_published_schedule_is_the_orbit_and_a_shorter_one_is_its_start(rng):
-    config = CascadeConfig(dim=5, stages="orbit", T=40).replace(reservoir={"history_depth": 2})
-    drives, stage = rng.uniform(-1, 1, (3, 32)), Cascade(config).as_function(np).stages.reservoir
-    masks = orbits.SCHEDULES[orbits.PUBLISHED](np.arange(40), 32, rng)
-    found = orbits._variants(orbits.PUBLISHED, orbits.delay_lines(stage, masks, drives))
-    for name, passes in {orbits.PUBLISHED: 40, "T = 4": 4, "the older slice": 39}.items():
-        expected = Cascade(config.replace(T=passes)).transform(drives)
-        np.testing.assert_allclose(found[name][:, 0], expected, atol=1e-5)
+@pytest.mark.parametrize("schedule", orbits.SCHEDULES)
+def test_each_orbit_is_the_one_that_the_specs_pieces_give(backend, rng, schedule):
+    config = CascadeConfig(dim=5, T=40).replace(reservoir={"history_depth": 2, "leak_rate": 0.9})
+    model, drives = Cascade(config), rng.uniform(-1, 1, (3, 32)).astype("f4")
+    stage, masks = (
+        model.as_function(np).stages.reservoir,
+        orbits.SCHEDULES[schedule](np.arange(40), 32, rng),
+    )
+    lines = [np.broadcast_to(stage.delay_line, (3, 2, 32))]
+    for mask in masks.tolist():
+        lines.append(reservoir.step(stage, lines[-1], translate(drives, mask)))
+    runner = Runner(get_backend(backend), model.stages)
+    states = orbits.orbit_states(runner, runner.resume(stage.delay_line), masks, drives)
+    found = orbits._variants(orbits.PUBLISHED, states)
+    np.testing.assert_allclose(found["both slices"], lines[-1], atol=1e-5)
+    np.testing.assert_allclose(found["T = 4"], lines[4][:, :1], atol=1e-5)
+    is_published = np.allclose(
+        found[orbits.PUBLISHED][:, 0], reservoir.orbit(stage, drives), atol=1e-5
+    )
+    assert is_published == (schedule == orbits.PUBLISHED)
 
 
 def test_orbits_runs_every_variant(digits):

@@ -1,7 +1,7 @@
 """The white paper's open questions on MNIST: other schedules, fewer passes, and older slices.
 
-No setting gives these. Each is an orbit of its own, built from the spec's pieces as
-docs/changing-the-method.md shows.
+No setting gives these. Each is an orbit of its own, as in docs/changing-the-method.md. That orbit
+is the spec's run through time over the registered drives, so here a backend's `run` does its steps.
 """
 
 import argparse
@@ -15,17 +15,18 @@ import numpy as np
 
 from cascade_ref import Cascade, CascadeConfig, Readout, ReadoutConfig
 from cascade_ref.backends import get_backend, slices
-from cascade_ref.spec import reservoir
+from cascade_ref.series import Runner
+from cascade_ref.spec.arrays import Array
 from cascade_ref.spec.cube import translate
 
 from ..console import positive, text_table
 from .mnist import Split, config_for, load_split, mean_cell
 from .report import StudyReport, add_study_options
 
-TRAINED, TESTED, QUICK = 6000, 3000, 40  # digits
+TRAINED, TESTED, QUICK = 20_000, 10_000, 40  # digits
 NOISE = 0.5  # the deviation, on every vertex, for the second score
 FEWER_PASSES = (1, 2, 4, 12)
-SHARD = 8  # fields at a time, so that the spec's gathers stay in cache
+SHARD = 16  # fields at a time, so that their drives stay in cache
 PUBLISHED = "as published"
 
 # The mask that each pass XORs the vertices with, given the passes' numbers, N and a generator.
@@ -52,22 +53,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_study_options(parser)
 
 
-def delay_lines(stage: reservoir.Reservoir, masks: np.ndarray, drives: np.ndarray) -> np.ndarray:
-    """(samples, stops, H, N): the delay line after each of FEWER_PASSES, and after the last."""
-    line, kept = np.broadcast_to(stage.delay_line, (len(drives), *stage.delay_line.shape)), []
-    for done, mask in enumerate(masks.tolist(), 1):
-        line = reservoir.step(stage, line, translate(drives, mask))
-        if done in FEWER_PASSES or done == len(masks):
-            kept.append(line)
-    return np.stack(kept, axis=1)
+def orbit_states(runner: Runner, start: Array, masks: np.ndarray, drives: np.ndarray) -> np.ndarray:
+    """(samples, 6, N): the states after each of FEWER_PASSES, and after the last two passes."""
+    registered = np.stack([translate(drives, mask) for mask in masks.tolist()])
+    states, _ = runner.drive(registered, runner.backend.memory.join([start] * len(drives)))
+    return states[[*(passes - 1 for passes in FEWER_PASSES), -1, -2]].swapaxes(0, 1)
 
 
-def _variants(schedule: str, lines: np.ndarray) -> dict[str, np.ndarray]:
+def _variants(schedule: str, states: np.ndarray) -> dict[str, np.ndarray]:
     """The (samples, slices, N) features of each row of the table."""
-    found = {schedule: lines[:, -1, :1]}
+    found = {schedule: states[:, -2:-1]}
     if schedule == PUBLISHED:
-        found |= {f"T = {passes}": lines[:, k, :1] for k, passes in enumerate(FEWER_PASSES)}
-        found |= {"the older slice": lines[:, -1, 1:], "both slices": lines[:, -1]}
+        found |= {f"T = {T}": states[:, k : k + 1] for k, T in enumerate(FEWER_PASSES)}
+        found |= {"the older slice": states[:, -1:], "both slices": states[:, -2:]}
     return found
 
 
@@ -80,13 +78,14 @@ def _trial(
     noisy = test[0] + NOISE * rng.standard_normal(test[0].shape, np.float32)
     transit = config.replace(stages="transit", readout_scale=config.interstage_scale)
     drives = Cascade(transit, backend=backend).transform(np.concatenate([train[0], test[0], noisy]))
-    stage, scores = Cascade(config, backend=backend).as_function(np).stages.reservoir, {}
-    assert stage is not None
+    stages, scores = Cascade(config, backend=backend).stages, {}
+    runner = Runner(backend, stages)
+    start = runner.resume(stages.reservoir(backend, np.asarray).delay_line)
     for schedule, make in SCHEDULES.items():
-        orbit = partial(delay_lines, stage, make(np.arange(config.T), config.N, rng))
+        orbit = partial(orbit_states, runner, start, make(np.arange(config.T), config.N, rng))
         shards = [drives[part] for part in slices(len(drives), SHARD)]
-        lines = np.concatenate(backend.scheduler.map(orbit, shards))
-        for name, x in _variants(schedule, lines).items():
+        states = np.concatenate(backend.scheduler.map(orbit, shards))
+        for name, x in _variants(schedule, states).items():
             readout = make_readout(dim=config.dim, input_channels=x.shape[1])
             readout.fit(x[:count], train[1])
             scores[name] = [readout.score(half, test[1]) for half in np.split(x[count:], 2)]
