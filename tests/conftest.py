@@ -7,7 +7,7 @@ import pytest
 
 from cascade_ref.backends import lookup, why_unavailable
 
-SLOW_MODULE = re.compile(r"^pytestmark = .*pytest\.mark\.slow", re.MULTILINE)
+SLOW_MODULE = re.compile(r"^pytestmark = \[?\s*pytest\.mark\.slow", re.MULTILINE)
 CPU_BACKENDS = ["numpy", pytest.param("numba", marks=pytest.mark.slow)]
 
 

@@ -86,24 +86,24 @@ def test_raman_recipe(timed, fastest, spectra, method):
     def is_good(model):
         return rmse(model.assess(test.axis, test.spectra, force=True)[0], test.baselines) < 5
 
-    fit(100, epochs=1)
+    fit(100, **({"epochs": 1} if method == "adam" else {}))
     job = {"ridge": "by ridge", "adam": "by 60 epochs of Adam"}[method]
     timed(f"fit the raman preset to 10,000 spectra {job}", fit, is_good, rounds=0, memory=True)
 
 
-def test_unlabelled_raman(timed, fastest, spectra):
+def test_unlabelled_raman(timed, spectra):
     seen = spectra[0].axis, spectra[0].spectra[:200]
     timed(
         "`BaselineModel.from_spectra`, 200 spectra of 2,048 points",
-        lambda: BaselineModel.from_spectra(*seen, backend=fastest),
+        lambda: BaselineModel.from_spectra(*seen),
         lambda model: rmse(model.predict(*seen), spectra[0].baselines[:200]) < 3,
         memory=True,
     )
 
 
-def test_correcting_spectra(timed, fastest, spectra):
+def test_correcting_spectra(timed, spectra):
     train, test = spectra
-    model = BaselineModel.from_spectra(train.axis, train.spectra[:200], backend=fastest)
+    model = BaselineModel.from_spectra(train.axis, train.spectra[:200])
     timed(
         "correct 2,000 such spectra",
         lambda: model.assess(test.axis, test.spectra, force=True)[0],
