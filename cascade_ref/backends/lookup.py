@@ -140,7 +140,8 @@ class BackendChoice:
 
     def run(self, job: Callable[[], Result]) -> Result:
         """`job()`. If a GPU kernel fails under "auto", the whole job starts again on the CPU."""
-        if self.name != "auto" or _can_start_again.get():
+        is_on_cpu = self._backend is not None and self._backend.name != "cupy"
+        if is_on_cpu or self.name != "auto" or _can_start_again.get():
             return job()
         token = _can_start_again.set(True)
         try:

@@ -309,7 +309,7 @@ class Cascade(Estimator[FittedModel]):
         self, X: Any, progress: Progress | None, watched: bool = False
     ) -> Rows | np.ndarray:
         model = self._built()
-        if not progress and (features := model.plain_features(X)) is not None:
+        if not progress and (features := model.plain_features(X, self._choice.get())) is not None:
             return features
         rows = self._rows(X)
         return model.features(model.watched(rows) if watched else rows, progress)

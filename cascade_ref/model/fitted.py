@@ -70,9 +70,9 @@ class FittedModel:
         """The samples with their features."""
         return data.with_rows(self.features(self.rows(data.X)))
 
-    def plain_features(self, X: Any) -> np.ndarray | None:
+    def plain_features(self, X: Any, backend: Backend) -> np.ndarray | None:
         """The features at once, if X is `plain_fields` and there are stages to make new ones."""
-        config, backend = self.stages.config, self.readout.backend
+        config = self.stages.config
         if config.input != "field" or config.stages == "bypass":
             return None
         fields = plain_fields(X, backend, config.N, config.N)
