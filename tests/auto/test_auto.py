@@ -128,6 +128,7 @@ def test_a_fit_that_cannot_be_held_is_refused_before_x_is_read(settings, rows, m
         Cascade(settings=settings).fit(X, y)
 
 
+@pytest.mark.slow
 def test_a_curve_in_one_column_leaves_a_trend_in_another(rng):
     X = np.c_[np.arange(1000.0), rng.normal(size=(1000, 2))]
     y = 0.02 * X[:, 0] + X[:, 1] ** 2 + X[:, 2] + 0.3 * rng.normal(size=1000)

@@ -6,6 +6,7 @@ import pytest
 
 
 @pytest.mark.skipif(bool(ctypes.util.find_library("cuda")), reason="this machine has a driver")
+@pytest.mark.slow
 def test_without_a_driver_auto_is_silent_and_never_imports_cupy():
     code = (
         f"import sys; sys.path = {sys.path}; from cascade_ref.backends import why_unavailable; "

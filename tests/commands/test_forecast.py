@@ -69,6 +69,7 @@ def test_it_writes_a_plot_and_a_backtest_and_replaces_nothing(forecast):
     assert "is also an input" in forecast("date", DAYS, "-o", "in.csv")[1]
 
 
+@pytest.mark.slow
 def test_disorder_is_mended_and_named(forecast):
     order = [5, *range(35, 10, -1), *range(10)]
     _, output = forecast("date", DAYS[order], values=100 + np.array(order))

@@ -120,6 +120,7 @@ def test_fuzzed_manifest(folder, content):
 
 @BRIEF
 @given(spliced((FOLDER / OUTPUT["file"]).read_bytes()[:128]))
+@pytest.mark.slow
 def test_fuzzed_array_header(folder, header):
     (folder / "arrays" / "fuzzed.npy").write_bytes(header + bytes(4 * 96))
     with contextlib.suppress(ManifestError):

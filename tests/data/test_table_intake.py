@@ -67,6 +67,7 @@ def test_a_class_spelt_like_a_gap_stays_one_in_every_batch():
     assert model.score(X[y == "NA"], ["NA"] * (y == "NA").sum()) > 0.9
 
 
+@pytest.mark.slow
 def test_a_loaded_classifier_does_not_take_fractions_for_classes(tmp_path):
     small().fit(X, X.a > 0).save(tmp_path / "m.npz")
     Cascade.load(tmp_path / "m.npz").fit(X, Y).save(tmp_path / "m.npz")

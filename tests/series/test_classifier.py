@@ -37,6 +37,7 @@ def test_nan_at_the_end_is_padding(rng):
     np.testing.assert_array_equal(model.predict_proba(padded), model.predict_proba(X))
 
 
+@pytest.mark.slow
 def test_it_works_in_cross_validation(rng):
     selection = pytest.importorskip("sklearn.model_selection")
     X, y = cases(rng, 30)
@@ -45,6 +46,7 @@ def test_it_works_in_cross_validation(rng):
         assert selection.cross_val_score(SeriesClassifier(), data, y[by_class], cv=2).min() > 0.8
 
 
+@pytest.mark.slow
 def test_files_and_pickles_do_not_grow_with_the_training_set(rng, tmp_path):
     X, y = cases(rng, 60)
     few, model = SeriesClassifier().fit(X[:10], y[:10]), SeriesClassifier().fit(X, y)

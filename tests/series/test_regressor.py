@@ -92,6 +92,7 @@ def test_a_stream_is_predict_and_resumes_where_it_was_saved(small, rng, tmp_path
         assert [other.step(row) for row in u[30:]] == rest
 
 
+@pytest.mark.slow
 def test_files_and_pickles_hold_the_model_and_no_rows(rng, tmp_path):
     u, y = task(rng, 5000)
     model = SeriesRegressor(SMALL).fit(u, np.stack([y, -y], axis=1))
@@ -116,6 +117,7 @@ def test_memory_does_not_grow_with_the_series(rng):
     assert peak(400_000) < 1.05 * peak(100_000)
 
 
+@pytest.mark.slow
 def test_a_dask_series_fits_as_its_array_does(rng):
     dask = pytest.importorskip("dask.array")
     u, y = task(rng, 7000)
