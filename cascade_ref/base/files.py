@@ -96,7 +96,14 @@ def _inherit(temporary: Path, old: os.stat_result) -> None:
 
 @contextlib.contextmanager
 def _temporary(folder: Path, suffix: str, mode: int) -> Iterator[Path]:
-    path = folder / f".{secrets.token_hex(6)}{suffix}"
+    with removed_after(folder / f".{secrets.token_hex(6)}{suffix}") as path:
+        path.touch(mode, exist_ok=False)
+        yield path
+
+
+@contextlib.contextmanager
+def removed_after(path: Path) -> Iterator[Path]:
+    """The file is gone once the block ends, even if a signal ends the process."""
     # Only the main thread may set handlers, and those that a program has set are its own affair.
     is_main = threading.current_thread() is threading.main_thread()
     caught = [number for number in ENDING if is_main and signal.getsignal(number) == signal.SIG_DFL]
@@ -104,7 +111,6 @@ def _temporary(folder: Path, suffix: str, mode: int) -> Iterator[Path]:
     try:
         for number in caught:
             signal.signal(number, _clean_up_and_end)
-        path.touch(mode, exist_ok=False)
         yield path
     finally:
         path.unlink(missing_ok=True)

@@ -70,6 +70,17 @@ def test_it_writes_a_plot_and_a_backtest_and_replaces_nothing(forecast):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("mine", ["report.png", "report-backtest.csv"])
+def test_only_the_file_that_is_named_is_replaced(forecast, mine):
+    for name in ("report.csv", mine):
+        Path(name).write_text("mine")
+    _, output = forecast("date", DAYS, "-o", "report.csv")
+    assert "wrote report.csv, report-2.png, report-2-backtest.csv" in output
+    assert Path(mine).read_text() == "mine"
+    assert len(pd.read_csv("report.csv")) == 2
+
+
+@pytest.mark.slow
 def test_disorder_is_mended_and_named(forecast):
     order = [5, *range(35, 10, -1), *range(10)]
     _, output = forecast("date", DAYS[order], values=100 + np.array(order))

@@ -1,12 +1,18 @@
 import io
+import os
+import signal
+import subprocess
+import sys
 import tracemalloc
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from cascade_ref import Cascade
+from cascade_ref.base import checks
 from cascade_tools.commands import inputs
 from tests.commands.small_table import FIT, KIND, WORDS, X, table, write
 
@@ -94,6 +100,37 @@ def test_every_kind_of_output(cascade, suffix):
     assert [label.lstrip("'" if suffix == "csv" else "") for label in found.prediction] == [*labels]
     assert ("apostrophe" in cascade.notes) == (suffix == "csv")
     np.testing.assert_allclose(found.iloc[:, 1:].sum(axis=1), 1, rtol=1e-5)
+
+
+@pytest.mark.slow
+def test_a_signal_leaves_no_rows_of_a_workbook_behind(tmp_path):
+    program = """
+import io, signal, numpy
+from cascade_tools.tables.writing import write_table
+def blocks():
+    yield [numpy.arange(5000)]
+    signal.raise_signal(signal.SIGTERM)
+write_table(io.BytesIO(), "out.xlsx", ["n"], blocks())
+"""
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "TMPDIR": str(tmp_path)}
+    ended = subprocess.run([sys.executable, "-c", program], env=environment)
+    assert ended.returncode == -signal.SIGTERM
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "xlsx"])
+def test_a_file_that_memory_cannot_hold_is_called_too_large(cascade, monkeypatch, suffix):
+    SAVERS[suffix](mixed(), f"d.{suffix}")
+    monkeypatch.setattr(checks, "SMALL_JOB", 0)
+    monkeypatch.setattr(checks, "least_room", lambda: SimpleNamespace(size=999, source="there is"))
+    message = cascade(f"fit d.{suffix} --target label", 2)
+    assert f"d.{suffix}" in message and "would need" in message and "usable" not in message
+
+
+def test_an_id_beside_the_targets_may_repeat(cascade):
+    write("y.csv", patient_id=np.arange(len(X)) // 2, y=X[:, 0])
+    cascade("fit t.csv --target y.csv --config small.json --holdout 0")
+    assert "'patient_id' of y.csv is an ID" in cascade.notes
 
 
 def test_the_sheet_of_a_workbook_is_found_by_its_header_or_named(cascade):

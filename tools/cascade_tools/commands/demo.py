@@ -10,6 +10,7 @@ from ..raman import BaselineModel
 from ..raman.overlay import Panel, write_overlay
 from ..raman.synthetic import lithium_cobalt_oxide, rmse
 from ..studies.raman.exams import taught
+from ..tables.writing import free_paths
 
 POINTS, STUDIED, UNSEEN, DRAWN = 1024, 1000, 2000, 4
 GATE = 3.0  # counts; the noise itself is about 5
@@ -17,7 +18,7 @@ MOST_REFUSED = 0.01
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--out", type=Path, default="raman-demo.png", help="the plot")
+    parser.add_argument("--out", type=Path, help="the plot (default: raman-demo.png)")
     add_backend_options(parser)
 
 
@@ -43,8 +44,9 @@ def run(args: argparse.Namespace) -> int:
         for y, baseline, truth in zip(unseen.spectra, found[:DRAWN], unseen.baselines, strict=False)
     ]
     title = "Generated LiCoO₂-like spectra, counts against Raman shift in cm⁻¹"
-    write_overlay(args.out, panels, title)
+    out = args.out or free_paths(lambda ending: [Path(f"raman-demo{ending}.png")])[0]
+    write_overlay(out, panels, title)
     passed = max(error, learnt) < GATE and refused <= MOST_REFUSED * UNSEEN
     scores = f"{error:.2f} counts by the band fit, {learnt:.2f} by the Cascade"
-    print(f"baseline RMSE {scores}{'' if passed else ': FAILED'}; wrote {args.out}")
+    print(f"baseline RMSE {scores}{'' if passed else ': FAILED'}; wrote {out}")
     return 0 if passed else 1

@@ -1,7 +1,6 @@
 """`cascade forecast FILE --column NAME --horizon H`"""
 
 import argparse
-import itertools
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +15,7 @@ from .. import forecast_plot
 from ..console import add_backend_options, note, positive, text_table
 from ..plots import figure
 from ..tables import Hints, Table, is_npy, read_table
-from ..tables.writing import opened, refuse_overwriting, require_room, write_table
+from ..tables.writing import free_paths, opened, refuse_overwriting, require_room, write_table
 from . import options
 
 SHOWN_ROWS = 12
@@ -112,18 +111,17 @@ def _only_column(table: Table, dates: list[int]) -> list[int]:
 def _paths(args: argparse.Namespace, history: History) -> list[Path]:
     """The forecast, the plot and the backtest. Names that we choose never replace a file."""
 
-    def beside(out: Path) -> list[Path]:
+    def beside(out: Path, ending: str) -> list[Path]:
+        out = out.with_stem(out.stem + ending)
         return [out, out.with_suffix(".png"), out.with_stem(f"{out.stem}-backtest")]
 
-    if args.out:
-        if is_npy(args.out) or Path(args.out).is_dir():
-            raise ValueError(f"--out {args.out} must name a table, such as forecast.csv")
-        require_room(args.out, args.horizon, 1 + 3 * history.values.shape[1])
-        return beside(Path(args.out))
-    stem = re.sub(r"^\W+", "", Path(args.data).stem)
-    endings = itertools.chain([""], (f"-{n}" for n in itertools.count(2)))
-    choices = (beside(Path(f"{stem}-forecast{ending}.csv")) for ending in endings)
-    return next(paths for paths in choices if not any(path.exists() for path in paths))
+    if not args.out:
+        stem = re.sub(r"^\W+", "", Path(args.data).stem)
+        return free_paths(lambda ending: beside(Path(f"{stem}-forecast.csv"), ending))
+    if is_npy(out := Path(args.out)) or out.is_dir():
+        raise ValueError(f"--out {args.out} must name a table, such as forecast.csv")
+    require_room(out, args.horizon, 1 + 3 * history.values.shape[1])
+    return [out, *free_paths(lambda ending: beside(out, ending)[1:])]
 
 
 def _steps(history: History, steps: np.ndarray) -> dict[str, np.ndarray]:

@@ -9,6 +9,7 @@ from cascade_ref.backends import get_backend
 from cascade_ref.base import replacing
 
 from ..plots import figure
+from ..tables.writing import free_paths
 from . import add_subcommands
 
 STUDIES = {
@@ -34,11 +35,12 @@ def run(args: argparse.Namespace) -> int:
     report = args.study.run(args)
     seconds = round(time.perf_counter() - start, 1)
     print(report.text)
-    stem = folder / f"{name}{'-quick' * args.quick}"
+    stem = f"{name}{'-quick' * args.quick}"
+    data, plot = free_paths(lambda n: [folder / f"{stem}{n}.json", folder / f"{stem}{n}.png"])
     header = {"study": name, "quick": args.quick, "backend": backend, "seconds": seconds}
-    with replacing(stem.with_suffix(".json")) as temporary:
+    with replacing(data) as temporary:
         temporary.write_text(json.dumps(header | report.results, indent=1) + "\n")
-    with figure(stem.with_suffix(".png"), *report.size) as canvas:
+    with figure(plot, *report.size) as canvas:
         report.draw(canvas)
-    print(f"took {seconds} s; wrote {stem}.json and {stem}.png")
+    print(f"took {seconds} s; wrote {data} and {plot}")
     return 0 if report.passed else 1

@@ -1,25 +1,21 @@
 """Opening a table by the suffix of its file."""
 
-import csv
-import io
-import itertools
-import warnings
-import zipfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from cascade_ref.base import PathLike
-from cascade_ref.data import Frame, as_frame, parse_numbers, spell
+from cascade_ref.base import PathLike, checks
+from cascade_ref.data import Frame, as_frame, parse_numbers
 
 from .cells import Format, find_separator, join_quoted_lines
-from .layout import TITLE_LINES, Hints
+from .layout import Hints
 from .table import Table, TypedTable
 from .text import read_lines, read_text
 from .text_table import TextTable
 
 PARQUET, WORKBOOKS = (".parquet", ".pq"), (".xlsx", ".xlsm")
+BYTES_PER_CELL = 8  # of a Parquet file, once it is read
 
 
 def read_table(path: PathLike, form: Format | None = None, hints: Hints | None = None) -> Table:
@@ -33,8 +29,9 @@ def read_table(path: PathLike, form: Format | None = None, hints: Hints | None =
     if suffix(path) in PARQUET:
         return TypedTable(path, _read_parquet(path))
     if suffix(path) in WORKBOOKS:
-        rows = _read_sheet(path, form.sheet, hints)[: form.last_line]
-        return TextTable(path, rows, "\t", form, hints)
+        from .workbook import read_sheet  # here, since openpyxl is slow to import
+
+        return TextTable(path, read_sheet(path, form, hints), "\t", form, hints)
     lines = read_lines(path, form.encoding)[: form.last_line]
     try:
         separator = form.separator or find_separator(lines, form.decimal)
@@ -91,48 +88,15 @@ def _read_parquet(path: PathLike) -> Frame:
     pyarrow = import_parquet()
     try:
         with Path(path).open("rb") as file:
-            table = pyarrow.parquet.ParquetFile(file).read()
+            parquet = pyarrow.parquet.ParquetFile(file)
+            rows, columns = parquet.metadata.num_rows, parquet.metadata.num_columns
+            what = f"the {rows:,} rows and {columns:,} columns of {path}"
+            checks.require_memory(BYTES_PER_CELL * rows * columns, what)
+            table = parquet.read()
+    except MemoryError:  # pyarrow's is an ArrowException too
+        raise ValueError(f"{path} is too large to read into memory: split it") from None
     except pyarrow.ArrowException as error:
         raise ValueError(f"{path} is not a usable Parquet file: {error}") from error
     if not len(table):
         raise ValueError(f"{path}: there are no rows of data")
     return as_frame(table)
-
-
-def _read_sheet(path: PathLike, name: str | None, hints: Hints) -> list[str]:
-    """The sheet's rows as tab-separated text, so that titles are found as in any file."""
-    import openpyxl
-
-    # openpyxl warns of every style and extension that it skips, and none of them holds a value.
-    with Path(path).open("rb") as file, warnings.catch_warnings(action="ignore"):
-        try:
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            found = [book[name]] if name in book.sheetnames else []
-            if name is None:
-                found = _likely_sheets(book.worksheets, hints)
-            rows = _sheet_rows(found[0]) if len(found) == 1 else None
-        except (zipfile.BadZipFile, LookupError, SyntaxError, ValueError) as error:
-            raise ValueError(f"{path} is not a usable Excel workbook: {error}") from error
-    if rows is None:
-        titles = ", ".join(map(repr, book.sheetnames))
-        raise ValueError(f"{path} has the sheets {titles}: give --sheet NAME")
-    width = max(map(len, rows), default=0)
-    return [_tab_separated(row + [""] * (width - len(row))) for row in rows]
-
-
-def _likely_sheets(sheets: list[Any], hints: Hints) -> list[Any]:
-    """Those with the header that the caller expects, or else all that show anything."""
-    tops = {s: _sheet_rows(s, TITLE_LINES) for s in sheets if s.sheet_state == "visible"}
-    expected = [sheet for sheet, rows in tops.items() if any(map(hints.is_header, rows))]
-    return expected or [sheet for sheet, rows in tops.items() if any(map(any, rows))] or sheets[:1]
-
-
-def _sheet_rows(sheet: Any, most: int | None = None) -> list[list[str]]:
-    sheet.reset_dimensions()  # some programs store wrong ones
-    return [list(map(spell, row)) for row in itertools.islice(sheet.values, most)]
-
-
-def _tab_separated(cells: list[str]) -> str:
-    line = io.StringIO()
-    csv.writer(line, delimiter="\t").writerow(cells)
-    return line.getvalue().removesuffix("\r\n")

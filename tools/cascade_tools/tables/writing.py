@@ -5,15 +5,16 @@ import csv
 import io
 import itertools
 import json
+import os
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
 
-from cascade_ref.base import PathLike, replacing
+from cascade_ref.base import PathLike, removed_after, replacing
 from cascade_ref.data import is_number
 
 from .reading import PARQUET, import_parquet, suffix
@@ -33,6 +34,12 @@ def refuse_overwriting(outputs: Sequence[PathLike | None], inputs: Sequence[Path
     for output, source in itertools.product(paths, map(Path, inputs)):
         if output.is_file() and source.exists() and output.samefile(source):
             raise ValueError(f"the output {output} is also an input: choose another name")
+
+
+def free_paths(paths: Callable[[str], list[Path]]) -> list[Path]:
+    """For names that we choose: `paths` of the first ending, of "", "-2", …, that takes no file."""
+    endings = itertools.chain([""], (f"-{n}" for n in itertools.count(2)))
+    return next(found for found in map(paths, endings) if not any(map(os.path.lexists, found)))
 
 
 def require_room(path: PathLike | None, rows: int, columns: int) -> None:
@@ -138,10 +145,13 @@ def _write_sheet(file: BinaryIO, header: Sequence[str], blocks: Blocks) -> None:
         text.data_type = "s"  # never a formula
         return text
 
-    with contextlib.closing(sheet):
-        for row in itertools.chain([header], _rows(blocks)):
-            sheet.append(list(map(cell, row)))
-    book.save(file)
+    sheet.append(list(map(cell, header)))
+    # openpyxl gathers the rows in a file of its own, which it would leave there after a signal.
+    with removed_after(Path(sheet._writer.out)):  # noqa: SLF001
+        with contextlib.closing(sheet):
+            for row in _rows(blocks):
+                sheet.append(list(map(cell, row)))
+        book.save(file)
 
 
 def _write_parquet(file: BinaryIO, header: Sequence[str], blocks: Blocks) -> None:
