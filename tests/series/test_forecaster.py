@@ -148,6 +148,7 @@ def test_the_shortest_series_gives_a_long_finite_forecast(rng):
     [
         ([], "too short: it has 0"),
         ([1, 2, 3, *[np.nan] * 9], "too short: it has 3"),
+        ([*range(20), *[np.nan] * 9999], "ends in 9,999 empty steps"),
         ([*range(20), np.inf], "infinity at step 20"),
         (pd.DataFrame({"y": range(20), "shop": "a"}), "'shop': 'a' is not a number"),
         (

@@ -15,6 +15,7 @@ from .history import History
 from .labels import Labelling
 from .loop import SCOUT, Loop
 
+MOST_HORIZON = 10_000
 MOST_STEPS = 30_000  # older ones are left out: over three years of hours
 LEAST_LOOP = 100  # steps that a closed loop needs
 WORTH_A_LOOP = 200  # and from which one is tried unasked
@@ -115,6 +116,12 @@ def make_forecast(
     closed_loop: bool,
 ) -> Forecast:
     """Unless the `periods` are given, they are found."""
+    gaps = np.isfinite(history.values[::-1]).argmax(axis=0)
+    if horizon + gaps.max() > MOST_HORIZON:
+        raise ValueError(
+            f"{history.name(int(gaps.argmax()))} ends in {gaps.max():,} empty steps, and a "
+            f"forecast goes at most {MOST_HORIZON:,} past the last value: cut them off"
+        )
     expected = history.calendar.seasons if history.calendar else None
     seasons = {"given": periods, "expected": expected}
     entries = [_Entry(backend, column, horizon, **seasons) for column in history.values.T]

@@ -9,10 +9,8 @@ from ...backends import on_backend
 from ...base import checks
 from ...interface import Estimator
 from .backtest import Backtest, backtest
-from .forecast import MOST_STEPS, Forecast, make_forecast
+from .forecast import MOST_HORIZON, MOST_STEPS, Forecast, make_forecast
 from .history import History
-
-MOST_HORIZON = 10_000
 
 
 class Forecaster(Estimator[Forecast]):
