@@ -38,6 +38,7 @@ SPECTRAL_RADIUS = 0.9
 IMAGE_COMPONENTS = 48  # on handwritten digits, more let in noise and gain nothing
 
 SEARCH_ROWS, SEARCH_DIM = 2048, 9  # what a candidate is judged on
+BYTES_PER_CLASS = 200  # for each sampled row: the search's peak, measured with 2,100 classes
 FEW_ROWS = 600  # up to here the rows set the cost, so the search can afford one dim more
 FEW_COLUMNS = 6  # these can show detail that is very fine
 MARGIN = 0.003  # of the variance: a gain in left-out error that is too small to be sure of

@@ -24,8 +24,8 @@ class InputCoding:
 
     @classmethod
     def of_table(cls, frame: Frame, kinds: Overrides, backend: Backend) -> "InputCoding":
-        sample = _on_host(frame.take(sample_rows(frame, kinds)), backend)
-        coder = ColumnCoder.fit(sample, len(frame), kinds)
+        sample = on_host(frame.take(sample_rows(frame, kinds)), backend)
+        coder = ColumnCoder.fit(sample, kinds)
         return cls(coder.used_names, coder)
 
     def frame(self, X: Any, backend: Backend) -> Frame:
@@ -41,7 +41,7 @@ class InputCoding:
         return number_rows(frame if matched is None else matched, backend)
 
 
-def _on_host(frame: Frame, backend: Backend) -> Frame:
+def on_host(frame: Frame, backend: Backend) -> Frame:
     """The same cells, whose messages still name the rows that they came from."""
     if is_dask(frame.data):
         array = backend.memory.to_host(frame.array().compute())
@@ -55,4 +55,4 @@ def _on_host(frame: Frame, backend: Backend) -> Frame:
 def _code(coder: ColumnCoder, backend: Backend, frame: Frame) -> Array:
     if coder.takes_numbers or not backend.memory.on_accelerator(frame.data):
         return coder.code(frame)
-    return backend.memory.asarray(coder.code(_on_host(frame, backend)))
+    return backend.memory.asarray(coder.code(on_host(frame, backend)))

@@ -7,8 +7,10 @@ import numpy as np
 
 from ..auto import choice
 from ..backends import Backend, BackendChoice
+from ..base import checks
 from ..data import ALONE, Dataset, Frame, Progress, Rows, Sample, Targets
 from ..data.drift import drift
+from ..data.ids import warn_of_useful_ids
 from ..data.input_coding import InputCoding
 from ..data.intake import array_rows
 from ..data.replicates import with_replicates
@@ -83,6 +85,8 @@ def code(options: FitOptions, backend: Backend, read: Dataset[Frame]) -> CodedDa
     builder = EncoderBuilder(TableSummary.of(data), None, components)
     if data.has_targets:
         data, builder = _with_targets(options, data, builder)
+        if coder := coded.inputs.coder:
+            warn_of_useful_ids(read.X, coder, read.y.settled(data.y.task))
     return replace(coded, data=data, builder=builder)
 
 
@@ -99,6 +103,9 @@ def _with_targets(
         builder = replace(builder, table=table)
         data = _of_sample(data, table.sample)
     coding = data.coding(options.config.readout, encode=True)
+    if data.y.task == "classification" and options.stages is None:
+        needed = choice.BYTES_PER_CLASS * len(sample) * coding.outputs
+        checks.require_memory(needed, f"choosing a model for y's {coding.outputs:,} classes")
     found = with_replicates(table.sample, builder.z, data.y.task)
     if in_memory:
         data = replace(data, groups=found.groups[np.argsort(found.numbers)])

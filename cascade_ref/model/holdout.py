@@ -5,12 +5,17 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ..backends import BackendChoice
+from ..backends import BackendChoice, off_gpu
 from ..data import ColumnCoder, Dataset, Frame, Rows
 from ..data.drift import drift
+from ..data.intake import array_rows
 from ..data.replicates import find_replicates
 from ..data.sampling import own_groups
+from ..data.target_coding import Labels
+from ..readout.class_scores import auc, log_loss
+from ..readout.scoring import score
 from . import fitting
+from .fitted import FittedModel
 from .options import FitOptions
 
 COMPARED_VALUES, MIN_COMPARED_COLUMNS = 1 << 24, 16  # held in memory, to look for replicates
@@ -30,6 +35,9 @@ class HeldOutScore:
     stages: str  # those that the first fold's fit had
     cascade: float
     bypass: float  # of the same readout with no stages
+    constant: float  # of always predicting the commonest class, or the mean
+    auc: float | None = None  # these two are the cascade's, for classes
+    log_loss: float | None = None
 
 
 class RowSplit(NamedTuple):
@@ -51,15 +59,31 @@ def held_out_score(
     if not (splits := _splits(data, whole.inputs.coder, groups, share)):
         return None
     for split in splits:
-        coded = fitting.code(options, backend, data.take(split.kept))
-        for arm in arms:
-            model = fitting.fit(arm, choice, coded, **arguments)
-            scores.append(model.readout.score_features(model.mapped(data.take(split.held))))
-            stages.append(model.stages.config.stages)
+        kept, held = data.take(split.kept), data.take(split.held)
+        coded = fitting.code(options, backend, kept)
+        model, bypass = (fitting.fit(arm, choice, coded, **arguments) for arm in arms)
+        both = [arm.readout.score_features(arm.mapped(held)) for arm in (model, bypass)]
+        scores.append([*both, *_other_scores(model, kept, held)])
+        stages.append(model.stages.config.stages)
     metric: Any = "accuracy" if data.y.task == "classification" else "r2"
     first, grouped = splits[0], len(np.unique(groups)) < len(groups)
-    means = np.reshape(scores, (-1, len(arms))).mean(axis=0).tolist()
+    means = np.ma.masked_invalid(scores).mean(axis=0).tolist()  # None, where no fold has a value
     return HeldOutScore(metric, len(first.held), len(splits), first.by, grouped, stages[0], *means)
+
+
+def _other_scores(model: FittedModel, kept: Dataset[Frame], held: Dataset[Frame]) -> list[float]:
+    """A constant's score, and for classes the model's AUC and log loss."""
+    assert model.readout.model_ is not None
+    coding, count = model.readout.model_.coding, len(held.X)
+    targets = coding.encode(kept.y.values)
+    if not isinstance(coding, Labels):
+        mean = np.average(targets, axis=0, weights=kept.weights)
+        return [score(coding, held.with_rows(array_rows(np.tile(mean, (count, 1)))))]
+    labels = coding.positions(held.y.values)
+    weights = np.ones(count) if held.weights is None else held.weights
+    commonest = np.average(labels == np.bincount(targets, kept.weights).argmax(), weights=weights)
+    found = off_gpu(model.readout.predict_proba(model.mapped(held).X))
+    return [float(commonest), auc(found, labels, weights), log_loss(found, labels, weights)]
 
 
 def _groups(data: Dataset[Rows], coder: ColumnCoder | None) -> np.ndarray:

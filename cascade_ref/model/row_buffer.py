@@ -10,9 +10,11 @@ from ..base import Archive, Arrays, Axes, Count, Header, Size, pack, to_json, un
 from ..data import ALONE, Frame, Targets, spell
 from ..data.columns.coder import checked_overrides
 from ..data.dataset import Dataset, scrambled
+from ..data.input_coding import on_host
 from ..data.task import stated_task
 from ..frozen.stages import FrozenStages
 from ..spec.head import Task
+from .fitted import FittedModel
 from .options import FitOptions, stored_settings
 
 MOST_CELLS = 1 << 25  # that are kept: 270 MB of numbers
@@ -47,13 +49,14 @@ class RowBuffer:
             return "regression"
         return stated_task(self.options.config.readout, self.batches[0].classes)
 
-    def plus(self, data: Dataset[Frame]) -> "RowBuffer | None":
-        first = self.batches[0].X
-        frame = data.X.matching(first.names) or data.X
-        is_small = (self.count + len(frame)) * frame.width <= MOST_CELLS
-        if is_small and data.is_on_host and frame.width == first.width:
-            return replace(self, batches=(*self.batches, _joined([replace(data, X=frame)])))
-        return None
+    def plus(self, data: Dataset[Frame], model: FittedModel) -> "RowBuffer | None":
+        """None if that is too many to keep."""
+        if (self.count + len(data.X)) * self.batches[0].X.width > MOST_CELLS:
+            return None
+        frame, coder = on_host(data.X, model.readout.backend), model.inputs.coder
+        y = replace(data.y, values=np.asarray(data.y.values))
+        batch = _joined([replace(data, X=coder.widened(frame) if coder else frame, y=y)])
+        return replace(self, batches=(*self.batches, batch))
 
     def whole(self) -> Dataset[Frame]:
         whole = _joined(self.batches)

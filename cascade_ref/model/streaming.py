@@ -5,15 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from ..data import Dataset, Frame
+from ..data import Dataset, Frame, is_gap
+from ..data.columns.cells import Texts
+from ..data.columns.guess import EMPTY
 from ..data.columns.kinds import Category
+from ..data.input_coding import on_host
 from . import fitting
 from .fitted import FittedModel
 from .row_buffer import RowBuffer
 
 GROWTH = 1.1  # the choices are made again when the rows have grown by this factor
 SOME_ROWS = 0.1  # or when this share of a batch lies where the model has seen nothing
-MOST_ROWS = 0.5  # if they cannot be made again, a batch with this share there is refused
 SAMPLED_ROWS = 1024  # of a batch, to find that share
 
 
@@ -21,18 +23,16 @@ def go_on(
     model: FittedModel, buffer: RowBuffer | None, data: Dataset[Frame], **arguments: Any
 ) -> tuple[FittedModel, RowBuffer | None]:
     """Add a batch to a trained model. If this raises, nothing that was given has changed."""
-    buffer, trained = buffer and buffer.plus(data), model.readout.model_
+    buffer, trained = buffer and buffer.plus(data, model), model.readout.model_
     assert trained is not None
-    if buffer and (
-        buffer.count >= GROWTH * buffer.chosen_at
-        or _has_new_targets(model, data)
-        or _unseen(model, data, SOME_ROWS)
-    ):
+    data = buffer.batches[-1] if buffer else data
+    is_due = buffer and buffer.count >= GROWTH * buffer.chosen_at
+    if buffer and (is_due or _has_new_targets(model, data) or _unseen(model, data)):
         whole, options, choice = buffer.whole(), buffer.options, model.readout.backend_choice
         coded = fitting.code(options, choice.get(), replace(whole, images=model.inputs.images))
         model = fitting.fit(options, choice, coded, is_partial=True)
         return model, RowBuffer(options, (whole,), buffer.count)
-    if not buffer and (cause := _unseen(model, data, MOST_ROWS)):
+    if not buffer and (cause := _unseen(model, data)):
         raise ValueError(
             f"partial_fit cannot learn from these rows: {cause}, and the earlier rows are not at "
             "hand to start again. The model is as it was. Shuffle the rows, or call fit on them all"
@@ -48,8 +48,8 @@ def _has_new_targets(model: FittedModel, data: Dataset[Frame]) -> bool:
     return not np.isin(data.y.values, classes).all()
 
 
-def _unseen(model: FittedModel, data: Dataset[Frame], share: float) -> str | None:
-    """Why the encoder is blind to over this `share` of a batch, if it is."""
+def _unseen(model: FittedModel, data: Dataset[Frame]) -> str | None:
+    """Why the encoder is blind to a part of the batch, if it is."""
     encoder, coder = model.encoder, model.inputs.coder
     if encoder is None or coder is None or encoder.seen is None:
         return None
@@ -57,11 +57,12 @@ def _unseen(model: FittedModel, data: Dataset[Frame], share: float) -> str | Non
     rows = model.rows(frame)
     far = encoder.far_values(rows.backend, rows.read(slice(0, rows.count)))
     blind = (encoder.scaling.scale == 0) | model.stages.config.table.clamp
-    if (strange := blind & (far > share * rows.count)).any():
+    if (strange := blind & (far > SOME_ROWS * rows.count)).any():
         return f"{model.coded_columns[0][strange.argmax()]} is far outside its earlier range"
-    frame = coder.select(frame)
-    for k, j in enumerate(coder.used if data.is_on_host else ()):
-        kind = coder.kinds[j]
-        if isinstance(kind, Category) and kind.unseen_share(frame.cells(k)) > share:
-            return f"column {frame.key(k)!r} has new categories"
+    frame = coder.widened(data.X if data.is_on_host else on_host(frame, rows.backend))
+    for j, kind in enumerate(coder.kinds):
+        if isinstance(kind, Category) and kind.has_new_levels(frame.cells(j)):
+            return f"column {frame.key(j)!r} has new categories"
+        if kind == EMPTY and not all(map(is_gap, Texts.of(frame.cells(j)).distinct)):
+            return f"column {frame.key(j)!r} was empty, and now has values"
     return None

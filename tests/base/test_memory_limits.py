@@ -1,9 +1,11 @@
 import re
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
+from cascade_ref import Cascade
 from cascade_ref.base import checks, memory_limits
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the limits are Linux's")
@@ -74,3 +76,10 @@ def test_with_no_limit_the_machine_is_the_limit(system, files):
 def test_a_small_job_reads_no_limits(monkeypatch):
     monkeypatch.setattr(checks, "least_room", lambda: pytest.fail("the limits were read"))
     checks.require_memory(MB, "this")
+
+
+def test_a_label_for_every_row_is_refused_before_the_search(rng, monkeypatch):
+    room = SimpleNamespace(size=4 * 10**9, source="there is")
+    monkeypatch.setattr(checks, "least_room", lambda: room)
+    with pytest.raises(ValueError, match="30,000 classes would need"):
+        Cascade().fit(rng.normal(size=(30_000, 3)), [f"c{k}" for k in range(30_000)])

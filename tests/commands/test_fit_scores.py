@@ -27,7 +27,7 @@ def test_rows_in_time_order_are_scored_on_the_last(cascade, step):
     held = json.loads(cascade(f"{FIT} --holdout 0.2 --json"))["held_out"]
     assert (held["split"], held["rows"]) == ("time", 12)
     assert held["cascade"] < -1
-    assert "last in time" in cascade(f"{FIT} --holdout 0.2")
+    assert "the last rows" in cascade(f"{FIT} --holdout 0.2")
 
 
 def replicated(noise, **more):
@@ -65,3 +65,10 @@ def test_weights_count_in_training_and_in_the_score(cascade):
     assert report["held_out"]["cascade"] > 0.98
     table(w=[1] * 7 + [-1] * 53)
     assert "line 9, column 'w': a weight must be 0 or more" in cascade(f"{FIT} --weight w", 2)
+
+
+def test_the_report_shows_what_the_commonest_class_would_score(cascade):
+    table(label=np.where(X[:, 0] > np.quantile(X[:, 0], 0.75), "rare", "common"))
+    lines = cascade(f"{FIT} --holdout 0.2").splitlines()
+    assert any(line.startswith("the commonest class") and "0.750" in line for line in lines)
+    assert any("AUC" in line and "log loss" in line for line in lines)

@@ -3,6 +3,7 @@ import pytest
 
 from cascade_ref import Cascade
 from cascade_ref.model.holdout import split_rows
+from cascade_ref.readout.class_scores import auc, log_loss
 
 ROWS = np.arange(100)
 ONE_CLASS = np.zeros(100, int)
@@ -42,7 +43,23 @@ def test_a_held_out_score_leaves_the_model_alone_and_shows_what_the_stages_add(c
     score = model.held_out_score(*curved[:2])
     assert (score.metric, score.rows, score.folds, score.split) == ("r2", 30, 5, "random")
     assert score.cascade > 0.7 > 0.5 > score.bypass and model.config is None
+    assert -0.3 < score.constant < 0 and score.auc is None
 
 
 def test_too_few_rows_give_no_score():
     assert Cascade(backend="numpy").held_out_score(np.eye(4), [0.1, 0.5, 0.7, 0.2]) is None
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("classes", [2, 4])
+def test_auc_and_log_loss_are_scikit_learns(rng, classes):
+    from sklearn import metrics
+
+    counts = rng.integers(1, 4, (200, classes))  # so that there are ties
+    found = counts / counts.sum(axis=1, keepdims=True)
+    labels, weights = (found + rng.random(found.shape)).argmax(axis=1), rng.random(200)
+    scores = found[:, 1] if classes == 2 else found
+    area = metrics.roc_auc_score(labels, scores, sample_weight=weights, multi_class="ovr")
+    assert auc(found, labels, weights) == pytest.approx(area)
+    loss = metrics.log_loss(labels, found, sample_weight=weights)
+    assert log_loss(found, labels, weights) == pytest.approx(loss)

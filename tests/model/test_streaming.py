@@ -70,6 +70,42 @@ def test_past_the_limit_it_adds_rows_or_says_why_not(years, monkeypatch, change,
     np.testing.assert_array_equal(model.predict(X[:9]), before)
 
 
+@pytest.mark.parametrize("kept", [True, False])
+@pytest.mark.parametrize("new", ["level", "level among rare ones", "values"])
+def test_what_is_new_in_a_small_batch_is_learnt_or_refused(rng, monkeypatch, kept, new):
+    x, is_new = rng.normal(size=1060), (np.arange(1060) >= 1000) & (np.arange(1060) % 4 == 0)
+    if new == "values":
+        other = np.where(is_new, 1.0, np.nan)
+    else:
+        other = np.where(is_new, "new", rng.integers(3, size=1060).astype(str) + " a b")
+        other[:30] = [f"rare {k}" for k in range(30)] if "rare" in new else other[:30]
+    X, y = pd.DataFrame({"x": x, "other": other}), x + 10 * is_new
+    monkeypatch.setattr(row_buffer, "MOST_CELLS", 10_000 if kept else 10)
+    model = Cascade(settings={"dim": 6, "stages": "bypass"}).fit(X[:1000], y[:1000])
+    if kept:
+        assert model.partial_fit(X[1000:], y[1000:]).score(X[1000:], y[1000:]) > 0.99
+    else:
+        with pytest.raises(ValueError, match=r"column 'other' (has new cat|was empty)"):
+            model.partial_fit(X[1000:], y[1000:])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("form", ["Dask X", "Dask y", "array", "frame"])
+def test_a_batch_in_another_form_ends_as_one_fit(rng, form):
+    da = pytest.importorskip("dask.array")
+    X = pd.DataFrame(rng.normal(size=(600, 3)), columns=list("abc"))
+    y, values = (X.a * X.b).to_numpy(), X.to_numpy()
+    later = {
+        "Dask X": (da.from_array(values[30:]), y[30:]),
+        "Dask y": (values[30:], da.from_array(y[30:])),
+        "array": (values[30:], y[30:]),
+        "frame": (X[30:].iloc[:, ::-1], y[30:]),
+    }
+    model = Cascade(settings=SMALL).partial_fit(X[:30].assign(id=rng.permutation(30)), y[:30])
+    expected = Cascade(settings=SMALL).fit(X, y).predict(X)
+    np.testing.assert_allclose(model.partial_fit(*later[form]).predict(X), expected, atol=1e-3)
+
+
 @pytest.mark.slow
 def test_a_pickle_holds_nothing_that_grows_with_the_rows(rng):
     X = rng.normal(size=(3000, 3))

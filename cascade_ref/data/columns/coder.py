@@ -46,8 +46,8 @@ class ColumnCoder(PickledAsRecord):
             checks.refuse("its column names", f"{len(self.kinds)} texts", self.names)
 
     @classmethod
-    def fit(cls, sample: Frame, count: int, overrides: Overrides | None = None) -> "ColumnCoder":
-        """`sample` holds, on the host, the `sample_rows` of a table of `count` rows."""
+    def fit(cls, sample: Frame, overrides: Overrides | None = None) -> "ColumnCoder":
+        """`sample` holds, on the host, the `sample_rows` of a table."""
         given, names = _by_position(overrides or {}, sample), sample.names
         hints = None if names is None or are_positions(names) else names
         kinds: list[Kind] = []
@@ -56,7 +56,7 @@ class ColumnCoder(PickledAsRecord):
                 if j in given:
                     kinds.append(OVERRIDES[given[j]](sample.cells(j), sample.origin.decimal))
                 else:
-                    kinds.append(plain or guess_kind(sample, j, hints[j] if hints else None, count))
+                    kinds.append(plain or guess_kind(sample, j, hints[j] if hints else None))
         coder = cls(tuple(kinds), names, _time_order(sample, kinds))
         if not coder.used:
             reasons = "; ".join(f"{sample.key(j)!r} is {kind}" for j, kind in enumerate(kinds[:5]))
@@ -101,6 +101,17 @@ class ColumnCoder(PickledAsRecord):
             f"{frame.origin.name} has {frame.width} columns, but the model takes "
             f"{wanted}{frame.origin.remedies['width']}"
         )
+
+    def widened(self, frame: Frame) -> Frame:
+        """All the columns of training, in their order. One that is left out and absent is gaps."""
+        if frame.width == len(self.kinds) and frame.names in (None, self.names):
+            return frame
+        used, names = self.select(frame), Names(frame.names or (), frame.origin.name)
+        found = map(names.find, self.names) if self.names else [None] * len(self.kinds)
+        columns = [np.full(len(frame), np.nan) if j is None else frame.cells(j) for j in found]
+        for k, j in enumerate(self.used):
+            columns[j] = used.cells(k)
+        return Frame.of_columns(columns, len(frame), header=self.names)
 
     def code(self, frame: Frame) -> Array:
         """The (rows, width) matrix for a frame from `select`. Clean numbers pass as they are."""

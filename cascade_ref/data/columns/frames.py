@@ -141,11 +141,13 @@ def is_labelled(X: Any) -> bool:
 
 
 def as_frame(X: Any) -> Frame:
-    """A table on the host. A 1-D X is one row."""
+    """A table on the host. A 1-D X, or one dict, is one row."""
     if isinstance(X, Frame):
         return X
     if isinstance(X, list) and X and isinstance(X[0], Mapping):
         return _of_records(X)
+    if isinstance(X, Mapping):
+        return replace(_of_records([X]), single=True)
     if not is_labelled(X):
         return _of_rows(X, None)
     table = _narwhals(X)

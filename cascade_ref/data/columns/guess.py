@@ -13,7 +13,8 @@ from .numbers import is_gap, is_infinity, is_number, singular, split_amount
 from .times import is_time
 
 ID, ROW_NUMBERS = Ignored("it is an ID"), Ignored("it numbers the rows")
-UNWANTED, TARGET = Ignored("as asked"), Ignored("it is a target")
+FREE_TEXT, NO_REPEATS = Ignored("it is free text"), Ignored("none of its values repeats")
+EMPTY, UNWANTED, TARGET = Ignored("it is empty"), Ignored("as asked"), Ignored("it is a target")
 # What a user may say that a column is, given its cells and the decimal mark of their file.
 OVERRIDES: dict[str, Callable[[np.ndarray, str | None], Kind]] = {
     "number": lambda cells, decimal: Number.fit(cells, decimal or "."),
@@ -28,33 +29,34 @@ OVERRIDES: dict[str, Callable[[np.ndarray, str | None], Kind]] = {
 }
 BOOLEAN_PAIRS = ({"true", "false"}, {"yes", "no"})
 MIN_ID_ROWS = 10  # fewer rows may count up, or all differ, by chance
-UNLIKELY = 7  # expected repeats; random values then have none once in a thousand times
 ID_REPEATS = 5  # a column named as an ID is a category if each value has this many rows
 STRAY_SHARE = 0.1  # of the rows: more words than this are not slips
 RARE_SHARE = 0.01  # the same among a few repeated numbers, where 3+ may be a level
 MAX_UNITS = 3  # 5 kg beside 300 g is a mistake to report; seats 1A to 9F are not amounts
-SENTENCE = 40  # characters
 JUDGED_TEXTS = 2000  # different cells; more would not change the guess
 
 
-def guess_kind(sample: Frame, column: int, name: str | None, count: int) -> Kind:
-    """`sample` is some of a table's `count` rows, in order. `name` is None in a bare array."""
+def guess_kind(sample: Frame, column: int, name: str | None) -> Kind:
+    """`sample` is some of a table's rows, in order. `name` is None in a bare array."""
     cells, decimal = sample.cells(column), sample.origin.decimal
+    if sample.columns[column] in sample.categorical:
+        return Category.fit(cells)
     if cells.dtype.kind == "b":
         return Boolean.fit(cells)
     if cells.dtype.kind == "M":
         return Time.fit(cells, None)
-    is_categorical = sample.columns[column] in sample.categorical
-    if cells.dtype.kind in "iuf" and not is_categorical:
-        return _of_numbers(sample, Number.fit(cells, decimal), column, name, count)
-    counts = {text: n for text, n in Texts.of(cells).counts().items() if not is_gap(text)}
+    if cells.dtype.kind in "iuf":
+        return _of_numbers(sample, Number.fit(cells, decimal), column, name)
+    texts = Texts.of(cells)
+    counts = {text: n for text, n in texts.counts().items() if not is_gap(text)}
     if not counts:
-        return _of_gaps(cells)
-    if are_booleans(counts):
+        return Category.fit(cells) if len(texts.distinct) > 1 else EMPTY
+    # Two spellings of a gap, such as None and an empty cell, may be two answers.
+    if are_booleans(counts) and len(texts.distinct) <= len(counts) + 1:
         return Boolean.fit(cells)
-    if not is_categorical and are_amounts(counts):
-        return _of_numbers(sample, Number.fit(cells, decimal), column, name, count)
-    if not is_categorical and _are_times(counts):
+    if are_amounts(counts):
+        return _of_numbers(sample, Number.fit(cells, decimal), column, name)
+    if _are_times(counts):
         return Time.fit(cells, None)
     return _of_labels(cells, counts, name)
 
@@ -93,61 +95,50 @@ def _are_times(counts: Mapping[str, int]) -> bool:
     return others <= STRAY_SHARE * sum(counts.values())
 
 
-def _of_gaps(cells: np.ndarray) -> Kind:
-    return Category.fit(cells) if len(Texts.of(cells).distinct) > 1 else Ignored("it is empty")
-
-
-def _of_numbers(sample: Frame, number: Number, column: int, name: str | None, count: int) -> Kind:
+def _of_numbers(sample: Frame, number: Number, column: int, name: str | None) -> Kind:
     cells = sample.cells(column)
     values = number.values(cells, sample.origin.decimal)
-    if np.isnan(values).all():
-        return Ignored("it is empty")
+    if not (known := ~np.isnan(values)).any():
+        return EMPTY
     if name is None or number.unit or (values % 1 > 0).any():
         return number
+    values, rows = values[known], np.asarray(sample.rows)[known]
+    distinct = len(np.unique(values))
+    if names_an_id(name) and distinct <= min(MAX_LEVELS, len(values) / ID_REPEATS):
+        return Category.fit(cells)
     if names_an_id(name):
-        return _of_labels(cells, Texts.of(cells).counts(), name)
-    if names_a_time(name) and _are_packed_dates(values):
-        return Time.fit(cells, None)
-    if names_a_time(name) or number.flagged or len(np.unique(values)) < len(values):
-        return number
+        return ID if distinct == len(values) else number
+    if names_a_time(name):
+        return Time.fit(cells, None) if _are_packed_dates(values) else number
+    counts_up = distinct >= MIN_ID_ROWS and (np.diff(values) == np.diff(rows)).all()
     # A table's only column is what its owner wants to learn from, even if it counts up.
-    if names_row_numbers(name) or (sample.width > 1 and _count_rows(values, sample, count)):
+    if (counts_up and sample.width > 1) or (names_row_numbers(name) and distinct == len(values)):
         return ROW_NUMBERS
     return number
 
 
 def _are_packed_dates(values: np.ndarray) -> bool:
     """As 20240131 is."""
-    days = np.unique(values[~np.isnan(values)]).tolist()
+    days = np.unique(values).tolist()
     return all(1000_00_00 < day < 3000_00_00 and is_time(f"{day:.0f}") for day in days)
 
 
-def _count_rows(distinct: np.ndarray, sample: Frame, count: int) -> bool:
-    """Whether different whole numbers are row numbers, even once shuffled or split in two."""
-    span = np.ptp(distinct) + 1
-    if len(distinct) >= MIN_ID_ROWS and (np.diff(distinct) == np.diff(sample.rows)).all():
-        return True
-    return bool(span <= 2 * count and len(distinct) ** 2 / (2 * span) >= UNLIKELY)
-
-
 def _of_labels(cells: np.ndarray, counts: Mapping[str, int], name: str | None) -> Kind:
-    kinds, rows = len(counts), sum(counts.values())
-    named_id = name is not None and names_an_id(name)
-    if named_id and (kinds > MAX_LEVELS or rows < ID_REPEATS * kinds):
+    all_differ = max(counts.values()) == 1
+    if all_differ and name is not None and names_an_id(name):
         return ID
-    is_prose = sum(map(len, counts)) > SENTENCE * kinds
-    if (kinds > FEW_LEVELS and (2 * kinds > rows or is_prose)) or MIN_ID_ROWS <= kinds == rows:
-        spaced = 2 * sum(" " in text for text in counts) > kinds
-        if spaced:
-            return Ignored("it is free text")
-        return ID if kinds == rows else Ignored("too few of its values repeat")
+    if all_differ and len(counts) >= MIN_ID_ROWS:
+        return FREE_TEXT if 2 * sum(" " in text for text in counts) > len(counts) else NO_REPEATS
     return Category.fit(cells)
 
 
 def is_id(frame: Frame, column: int) -> bool:
-    """For named tables that are not coded: fields, or targets."""
+    """For named tables that are not coded: fields, or targets. There an ID may also repeat."""
     name = frame.names[column] if frame.names else None
     try:
-        return guess_kind(frame, column, name, len(frame)) in (ID, ROW_NUMBERS)
+        kind = guess_kind(frame, column, name)
     except BadCell:  # whoever reads the column will report it
         return False
+    if isinstance(kind, Number) and name is not None and names_an_id(name):
+        return not (kind.unit or (kind.values(frame.cells(column), None) % 1 > 0).any())
+    return kind in (ID, ROW_NUMBERS, NO_REPEATS)

@@ -34,6 +34,7 @@ Cycle: TypeAlias = Literal["year", "week", "day"]
 MAX_LEVELS = 512  # eight copies of each still fit on a cube of dim 12
 USUAL_LEVELS, WELL_SEEN = 128, 10  # past the first, a level needs the second's rows to be kept
 FEW_LEVELS = 20  # among this few, even a level that is seen once gets its own column
+COMMON = 0.1  # of a batch: this share of its cells is more than strays
 TRUTHS = dict.fromkeys(("true", "yes", "t", "y", "1"), 1.0)
 TRUTHS |= dict.fromkeys(("false", "no", "f", "n", "0"), 0.0)
 DAY = np.timedelta64(1, "D")
@@ -150,13 +151,16 @@ class Category(Variant):
     @classmethod
     def fit(cls, cells: np.ndarray) -> Self:
         counts = Texts.of(cells).counts()
+        if len(counts) <= FEW_LEVELS:  # one BATH among many Bath is a slip, which `code` folds
+            usual = {_loosely(level) for level, n in counts.items() if n > 1}
+            counts = {text: n for text, n in counts.items() if n > 1 or _loosely(text) not in usual}
         common = [level for level in counts if counts[level] > 1 or len(counts) <= FEW_LEVELS]
         common = sorted(common or counts, key=lambda level: (-counts[level], level))
         more = [level for level in common[USUAL_LEVELS:MAX_LEVELS] if counts[level] >= WELL_SEEN]
         levels = sorted(common[:USUAL_LEVELS] + more)
         if len(levels) < len(counts):
             return cls(tuple(levels), (0.0,) * len(levels))
-        return cls(tuple(levels), tuple(counts[level] / len(cells) for level in levels))
+        return cls(tuple(levels), tuple(counts[level] / sum(counts.values()) for level in levels))
 
     @property
     def roles(self) -> list[Role]:
@@ -167,13 +171,13 @@ class Category(Variant):
         found = np.array([self._position(text) for text in texts.distinct], np.intp)[texts.index]
         return np.vstack([np.eye(len(self.levels)), self.rest])[found]
 
-    def unseen_share(self, cells: np.ndarray) -> float:
-        """The share of the cells that are like none of training's."""
-        if not any(self.rest):
-            return 0.0
+    def has_new_levels(self, cells: np.ndarray) -> bool:
+        """Whether more than a few stray cells have texts that no indicator stands for."""
         counts = Texts.of(cells).counts()
-        unseen = (text for text in counts if self._position(text) == len(self.levels))
-        return sum(map(counts.__getitem__, unseen)) / len(cells)
+        new = [n for text, n in counts.items() if self._position(text) == len(self.levels)]
+        if any(self.rest):
+            return sum(new) >= min(WELL_SEEN, COMMON * len(cells))
+        return max(new, default=0) >= max(WELL_SEEN, COMMON * len(cells))  # else a rare level
 
     def __str__(self) -> str:
         name = f"category of {len(self.levels)} level(s)"
@@ -205,7 +209,7 @@ class Time(Variant):
     @classmethod
     def fit(cls, cells: np.ndarray, day_first: bool | None) -> Self:
         if day_first is None and cells.dtype.kind != "M":
-            day_first = _day_first(Texts.of(cells))
+            day_first = _day_first(texts := Texts.of(cells), texts.distinct)
         days = cls(0, False, (), day_first).values(cells, None)
         known = np.unique(days[~np.isnan(days)])
         cycles = tuple(name for name, period in PERIODS.items() if _shows(known, period))
@@ -222,8 +226,7 @@ class Time(Variant):
     def values(self, cells: np.ndarray, decimal: str | None) -> np.ndarray:
         if cells.dtype.kind != "M":
             texts = Texts.of(cells)
-            day_first = _day_first(texts) if self.day_first is None else self.day_first
-            times = parse_times(texts.distinct, bool(day_first))
+            times = _times(texts, self.day_first)
             for k in np.flatnonzero(np.isnat(times)).tolist():
                 if not is_gap(cell := texts.distinct[k]):
                     cause = f"{cell[:40]!r} is not a date or time like the others"
@@ -292,11 +295,20 @@ def _loosely(text: str) -> str:
     return folded(text).removesuffix(".") if math.isnan(value) else spell(value)
 
 
-def _day_first(texts: Texts) -> bool | None:
+def _day_first(texts: Texts, cells: list[str]) -> bool | None:
     try:
-        return find_day_first(texts.distinct)
+        return find_day_first(cells)
     except AmbiguousError as error:
         raise BadCell(texts.row_of(error.cell), str(error), "day-first", "month-first") from None
+
+
+def _times(texts: Texts, day_first: bool | None) -> np.ndarray:
+    """Where training did not show the order, each cell must show its own, whatever its batch."""
+    if day_first is not None:
+        return parse_times(texts.distinct, day_first)
+    orders = [bool(_day_first(texts, [cell])) for cell in texts.distinct]
+    times = parse_times(texts.distinct, False)
+    return np.where(orders, parse_times(texts.distinct, True), times) if any(orders) else times
 
 
 def _shows(days: np.ndarray, period: float) -> bool:

@@ -28,7 +28,7 @@ MIXED = pd.DataFrame(
 
 def fit(X, **kinds):
     frame = as_frame(X)
-    return ColumnCoder.fit(frame, len(frame), kinds)
+    return ColumnCoder.fit(frame, kinds)
 
 
 def code(coder, X):
@@ -96,11 +96,17 @@ def test_the_stored_coder_is_the_same():
     ("cells", "name", "expected"),
     [
         (np.arange(COUNT), "anything", "left out: it numbers"),
-        (RNG.permutation(COUNT + 60)[:COUNT], "shuffled and split", "left out: it numbers"),
+        (RNG.permutation(COUNT + 60)[:COUNT], "dose", "number"),
         (np.arange(COUNT) * 97, "No", "left out: it numbers"),
-        (np.arange(COUNT) % 70, "Unnamed: 0", "left out: it is an ID"),
-        (np.arange(COUNT) // 2, "SampleID", "left out: it is an ID"),
-        ([f"k{k}" for k in range(COUNT)], "c", "left out: it is an ID"),
+        (RNG.permutation(COUNT), "Unnamed: 0", "left out: it is an ID"),
+        (np.arange(COUNT) // 2, "pipe ID", "number"),
+        (np.where(np.arange(COUNT) == 9, np.nan, np.arange(COUNT)), "c", "left out: it numbers"),
+        ([f"k{k}" for k in range(COUNT)], "SampleID", "left out: it is an ID"),
+        ([f"k{k // 2}" for k in range(COUNT)], "SampleID", "category of 100"),
+        (repeated(*(f"{'a long name ' * 5}{k}" for k in range(25))), "c", "category of 25"),
+        (pd.Categorical(np.arange(COUNT)), "id", "category of 128"),
+        (repeated("Yes", "No", "None", ""), "c", "category of 4"),
+        ([f"k{k}" for k in range(COUNT)], "c", "left out: none of its values repeats"),
         ([None] * COUNT, "c", "left out: it is empty"),
         (np.arange(COUNT), "day", "number"),
         (np.arange(COUNT) ** 2, "acid", "number"),
@@ -149,9 +155,14 @@ def test_an_override_settles_a_doubt():
 
 
 def test_new_levels():
-    coder = fit(pd.DataFrame({"c": ["007", "Aa", "aa", "Aa", "x", "x", "x", "x"]}))
+    coder = fit(pd.DataFrame({"c": ["007", "Aa", "aa", "Aa", "aa", "x", "x", "x", "X"]}))
     found = code(coder, pd.DataFrame({"c": [7.0, "aa", " X", "new"]}))
-    assert found.tolist() == [[1, 0, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1], [0.125, 0.25, 0.125, 0.5]]
+    assert found.tolist() == [
+        [1, 0, 0, 0],
+        [0, 0, 1, 0],
+        [0, 0, 0, 1],
+        [0.125, 0.25, 0.25, 0.375],
+    ]
 
 
 @pytest.mark.parametrize(("rows", "width"), [(5000, 128), (20_000, 512)])
@@ -177,6 +188,21 @@ def test_arrow_batches_and_records_are_matched_by_name():
     coder, back = fit(MIXED), MIXED.iloc[:, ::-1]
     for other in (pa.RecordBatch.from_pandas(back), back.to_dict("records")):
         np.testing.assert_array_equal(code(coder, other), code(coder, MIXED))
+
+
+def test_one_dict_is_one_row():
+    coder, row = fit(MIXED), MIXED.iloc[0].to_dict()
+    assert as_frame(row).single
+    np.testing.assert_array_equal(code(coder, row), code(coder, MIXED)[:1])
+
+
+def test_a_date_is_never_read_by_the_others_in_its_batch():
+    coder = fit(pd.DataFrame({"day": DAYS.astype(str)}))
+    written, iso = ["13/02/2021", "02/14/2021"], ["2021-02-13", "2021-02-14"]
+    found, expected = (code(coder, pd.DataFrame({"day": days})) for days in (written, iso))
+    np.testing.assert_array_equal(found, expected)
+    with pytest.raises(ValueError, match=r"row 1.*'01/02/2021' could have the day or the month"):
+        code(coder, pd.DataFrame({"day": ["13/02/2021", "01/02/2021"]}))
 
 
 def test_a_column_of_lists_is_refused_by_name():

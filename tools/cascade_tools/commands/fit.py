@@ -122,12 +122,15 @@ def _describe_scores(held: dict[str, Any] | None) -> list[str]:
     metric = "R^2" if held["metric"] == "r2" else held["metric"]
     first = "the model (bypass too)" if held["stages"] == "bypass" else held["stages"]
     names = {"cascade": first, "bypass": "bypass (the readout alone)"}
+    names["constant"] = "the mean" if held["metric"] == "r2" else "the commonest class"
     rows = [(name, f"{held[key]:.3f}") for key, name in names.items()]
     lines = [text_table((f"on {held['rows']} held-out rows", metric), rows)]
+    if held["auc"] is not None:
+        lines.append(f"the model has AUC {held['auc']:.3f}, log loss {held['log_loss']:.3f}")
     if held["folds"] > 1:
         lines.append(f"each score is the mean over {held['folds']} such sets of rows")
     if held["split"] == "time":
-        lines.append("the rows are in time order, so these are the last in time")
+        lines.append("these are the last rows, since a time or the target runs along them")
     if held["grouped"]:
         lines.append("no held row has a repeat, or another row of its group, in training")
     return lines
