@@ -38,7 +38,7 @@ def spelt(rows):
     return [list(map(str, row)) for row in rows]
 
 
-@pytest.mark.parametrize("formatted", ["B2 B3 B4 B5", "B4"])
+@pytest.mark.parametrize("formatted", ["B2 B3 B4 B5", "B3 B4 B5"])
 @pytest.mark.parametrize(
     ("number_format", "expected"),
     [
@@ -53,6 +53,13 @@ def test_a_percentage_reads_as_in_a_csv(sheet, read, formatted, number_format, e
     for name in formatted.split():
         sheet[name].number_format = number_format
     assert [row[1] for row in read(header=1)] == ["2024", *expected.split()]
+
+
+def test_a_percentage_above_the_table_leaves_its_column_alone(sheet, read):
+    sheet.insert_rows(1, 2)
+    sheet["A1"], sheet["B1"] = "Tax", 0.2
+    sheet["B1"].number_format = "0%"
+    assert read(header=3) == spelt(ROWS)
 
 
 def test_merged_cells_all_have_the_value_but_a_title_stays_one(sheet, read):

@@ -26,7 +26,7 @@ from .numbers import (
     singular,
     split_amount,
 )
-from .times import find_day_first, parse_times
+from .times import YEAR_LAST, find_day_first, parse_times
 
 Role: TypeAlias = Literal["number", "indicator", "gap", "time"]
 Cycle: TypeAlias = Literal["year", "week", "day"]
@@ -304,11 +304,10 @@ def _day_first(texts: Texts, cells: list[str]) -> bool | None:
 
 def _times(texts: Texts, day_first: bool | None) -> np.ndarray:
     """Where training did not show the order, each cell must show its own, whatever its batch."""
-    if day_first is not None:
-        return parse_times(texts.distinct, day_first)
+    if day_first is not None or not any(map(YEAR_LAST.match, texts.distinct)):
+        return parse_times(texts.distinct, bool(day_first))
     orders = [bool(_day_first(texts, [cell])) for cell in texts.distinct]
-    times = parse_times(texts.distinct, False)
-    return np.where(orders, parse_times(texts.distinct, True), times) if any(orders) else times
+    return np.where(orders, parse_times(texts.distinct, True), parse_times(texts.distinct, False))
 
 
 def _shows(days: np.ndarray, period: float) -> bool:

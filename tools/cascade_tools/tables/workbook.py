@@ -7,6 +7,7 @@ import io
 import re
 import warnings
 import zipfile
+from collections import Counter
 from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
@@ -89,6 +90,7 @@ class _Sheet:
 
     rows: dict[int, dict[int, Any]] = field(default_factory=dict)
     percent_from: dict[int, int] = field(default_factory=dict)  # a column, and its first such row
+    percent_lead: Counter[int] = field(default_factory=Counter)  # over a column's plain numbers
     merges: list[Any] = field(default_factory=list)
     uncalculated: str | None = None  # the first formula that has no stored value
 
@@ -110,8 +112,8 @@ class _Sheet:
                         sheet.uncalculated = sheet.uncalculated or place
                     elif value not in (None, ""):
                         sheet.rows.setdefault(number, {})[column] = value
-                        if _is_number(value) and is_percent(cell["style_id"]):
-                            sheet.percent_from.setdefault(column, number)
+                        if _is_number(value):
+                            sheet._tally(number, column, is_percent(cell["style_id"]))
         sheet.merges = list(parser.merged_cells.mergeCell) if parser.merged_cells else []
         return sheet
 
@@ -142,14 +144,20 @@ class _Sheet:
             for number in range(1, height + 1)
         ]
 
-    def _spell_percentages(self) -> None:
-        """0.1 as 10%, as in the sheet's CSV. One column has one unit, whatever each cell's format.
+    def _tally(self, number: int, column: int, is_percent: bool) -> None:
+        self.percent_lead[column] += 1 if is_percent else -1
+        if is_percent:
+            self.percent_from.setdefault(column, number)
 
-        Only its first cell goes by its own format, since it may be a name, such as a year.
+    def _spell_percentages(self) -> None:
+        """0.1 as 10%, as in the sheet's CSV. A column has one unit: that of most of its numbers.
+
+        Its first cell is never scaled against its own format, since it may be a name, as 2024 is.
         """
+        columns = {column for column in self.percent_from if self.percent_lead[column] >= 0}
         started: set[int] = set()
         for number, row in self.rows.items():
-            for column in filter(self.percent_from.__contains__, row):
+            for column in columns.intersection(row):
                 is_scaled = column in started or number == self.percent_from[column]
                 if is_scaled and _is_number(row[column]):
                     row[column] = f"{Decimal(str(row[column])).scaleb(2):f}%"
