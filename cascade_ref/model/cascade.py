@@ -276,7 +276,8 @@ class Cascade(Estimator[FittedModel]):
         return header, arrays, state["backend"], state["threads"]
 
     def __sklearn_is_fitted__(self) -> bool:
-        return self.config is not None and self.readout.model_ is not None
+        model = self.model_ or self._blank
+        return model is not None and model.readout.model_ is not None
 
     def __repr__(self) -> str:
         if (c := self.config) is None:

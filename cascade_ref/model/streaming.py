@@ -59,6 +59,8 @@ def _unseen(model: FittedModel, data: Dataset[Frame]) -> str | None:
     blind = (encoder.scaling.scale == 0) | model.stages.config.table.clamp
     if (strange := blind & (far > SOME_ROWS * rows.count)).any():
         return f"{model.coded_columns[0][strange.argmax()]} is far outside its earlier range"
+    if not any(isinstance(kind, Category) or kind == EMPTY for kind in coder.kinds):
+        return None  # and no cell need come to the host
     frame = coder.widened(data.X if data.is_on_host else on_host(frame, rows.backend))
     for j, kind in enumerate(coder.kinds):
         if isinstance(kind, Category) and kind.has_new_levels(frame.cells(j)):

@@ -160,7 +160,8 @@ class Category(Variant):
         levels = sorted(common[:USUAL_LEVELS] + more)
         if len(levels) < len(counts):
             return cls(tuple(levels), (0.0,) * len(levels))
-        return cls(tuple(levels), tuple(counts[level] / sum(counts.values()) for level in levels))
+        total = sum(counts.values())
+        return cls(tuple(levels), tuple(counts[level] / total for level in levels))
 
     @property
     def roles(self) -> list[Role]:

@@ -1,7 +1,6 @@
 """A fitted model that takes one step at a time."""
 
 from collections import deque
-from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -81,7 +80,7 @@ class Stream(Stored):
 
 
 def _one_row(u: Any) -> Frame:
-    frame = as_frame([u] if np.isscalar(u) or isinstance(u, Mapping) else u)
+    frame = as_frame([u] if np.isscalar(u) else u)
     if len(frame) != 1:
         raise ValueError(f"a step is one row, but u has {len(frame)}")
     return frame

@@ -8,6 +8,7 @@ import re
 import warnings
 import zipfile
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
@@ -16,6 +17,7 @@ from typing import Any
 import openpyxl
 from openpyxl.cell.read_only import ReadOnlyCell
 from openpyxl.styles.numbers import STRIP_RE
+from openpyxl.utils import get_column_letter
 from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
 
 from cascade_ref.base import PathLike, checks
@@ -106,14 +108,7 @@ class _Sheet:
                 if number > last_row and not whole:
                     break
                 for cell in cells if number <= last_row else ():
-                    value, column = cell["value"], cell["column"]
-                    if cell["data_type"] == "f":
-                        place = ReadOnlyCell(source, **cell).coordinate
-                        sheet.uncalculated = sheet.uncalculated or place
-                    elif value not in (None, ""):
-                        sheet.rows.setdefault(number, {})[column] = value
-                        if _is_number(value):
-                            sheet._tally(number, column, is_percent(cell["style_id"]))
+                    sheet._add(number, cell, is_percent)
         sheet.merges = list(parser.merged_cells.mergeCell) if parser.merged_cells else []
         return sheet
 
@@ -144,10 +139,18 @@ class _Sheet:
             for number in range(1, height + 1)
         ]
 
-    def _tally(self, number: int, column: int, is_percent: bool) -> None:
-        self.percent_lead[column] += 1 if is_percent else -1
-        if is_percent:
+    def _add(self, number: int, cell: dict[str, Any], is_percent: Callable[[int], bool]) -> None:
+        value, column = cell["value"], cell["column"]
+        if cell["data_type"] == "f":
+            self.uncalculated = self.uncalculated or f"{get_column_letter(column)}{cell['row']}"
+        if value in (None, ""):
+            return
+        self.rows.setdefault(number, {})[column] = value
+        if _is_number(value) and is_percent(cell["style_id"]):
+            self.percent_lead[column] += 1
             self.percent_from.setdefault(column, number)
+        elif _is_number(value):
+            self.percent_lead[column] -= 1
 
     def _spell_percentages(self) -> None:
         """0.1 as 10%, as in the sheet's CSV. A column has one unit: that of most of its numbers.
