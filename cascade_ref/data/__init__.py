@@ -13,6 +13,7 @@ from .columns.numbers import AmbiguousError, find_decimal, is_gap, is_infinity
 from .columns.numbers import is_number, parse_number, parse_numbers, split_amount
 from .columns.targets import Targets, read_targets
 from .columns.times import is_time
+from .columns.zones import Zone
 from .dask_rows import is_dask
 from .dataset import Dataset, read_dataset
 from .rows import Progress, Rows

@@ -83,8 +83,8 @@ class RowBuffer:
     def unpack(cls, header: Header, arrays: Arrays, stages: FrozenStages) -> "RowBuffer":
         y, settings = arrays["rows.y"], header["settings"]
         rows = unpack(_Rows, header, arrays, "rows.", {"rows": len(y)})
-        more = {"header": rows.names, "categorical": frozenset(rows.categorical)}
-        more["zoned"] = frozenset(rows.zoned)
+        more: dict[str, Any] = {"header": rows.names, "categorical": frozenset(rows.categorical)}
+        more["zoned"] = dict.fromkeys(rows.zoned, "UTC")
         if "rows.x" in arrays:
             frame = Frame.of_array(arrays["rows.x"].reshape(len(y), rows.width), **more)
         else:
@@ -132,7 +132,9 @@ def _joined(batches: Sequence[Dataset[Frame]]) -> Dataset[Frame]:
         frozenset(k for k, j in enumerate(first.columns) if j in marked)
         for marked in (first.categorical, first.zoned)
     )
-    frame = replace(frame, header=first.names, categorical=categorical, zoned=zoned)
+    frame = replace(
+        frame, header=first.names, categorical=categorical, zoned=dict.fromkeys(zoned, "UTC")
+    )
     task = next(filter(None, (batch.y.task for batch in batches)), None)
     y = Targets(_column([batch.y.values for batch in batches]), task)
     weights = _filled([batch.weights for batch in batches], counts, 1.0)

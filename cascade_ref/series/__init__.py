@@ -5,9 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 from ..base import publish
 from .dynamics.stream import Stream
-from .forecasting.backtest import Backtest
+from .forecasting.backtest import Backtest, TooShortToBacktest
 from .forecasting.forecaster import Forecaster
-from .forecasting.history import REPEATS, History
+from .forecasting.grid import ABSENT, REPEATS, Placing
+from .forecasting.history import History
+from .forecasting.labels import Key, Labelling
+from .forecasting.many import name_of
+from .forecasting.table import SeriesTable
 from .running import Runner
 
 if TYPE_CHECKING:

@@ -1,10 +1,13 @@
-"""The plot of a forecast: a panel for each column."""
+"""The plot of a forecast: a panel for each series."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from cascade_ref.series import Backtest, Forecaster, History
+from cascade_ref.series import Backtest
+
+from .forecast_tables import SeriesResult
 
 SHOWN_HORIZONS, LEAST_SHOWN = 8, 100  # of the history's steps, whichever is more
 MOST_PANELS = 12
@@ -15,31 +18,29 @@ STYLES = {
 }
 
 
-def panels(history: History) -> int:
-    return min(history.values.shape[1], MOST_PANELS)
+def panels(results: Sequence[SeriesResult]) -> list[tuple[SeriesResult, int]]:
+    return [(one, j) for one in results[:MOST_PANELS] for j in one.channels][:MOST_PANELS]
 
 
-def draw(
-    figure: Any, history: History, model: Forecaster, backtest: Backtest | None, level: float
-) -> None:
+def draw(figure: Any, results: Sequence[SeriesResult], level: float) -> None:
     from matplotlib.dates import ConciseDateFormatter
 
-    past, future, forecast = history.steps, model.steps_, model.predict()
-    lower, upper = model.predict_interval(level)
-    shown = slice(-max(SHOWN_HORIZONS * len(future), LEAST_SHOWN), None)
-    marker = "." if len(future) < 3 else None  # a line through one point shows nothing
-    every = figure.subplots(panels(history), sharex=True, squeeze=False)[:, 0]
-    for j, axes in enumerate(every):
-        axes.plot(past[shown], history.values[shown, j], "k", linewidth=1, label="history")
-        if backtest:
-            _draw_backtest(axes, past, backtest, j, marker)
-        axes.plot(future, forecast[:, j], "C0", marker=marker, label="forecast")
-        label = f"{100 * level:g}% interval"
-        axes.fill_between(future, lower[:, j], upper[:, j], color="C0", alpha=0.2, label=label)
-        axes.set_ylabel((history.labels.names or [None] * (j + 1))[j])
-    if past.dtype.kind == "M":
-        axes.xaxis.set_major_formatter(ConciseDateFormatter(axes.xaxis.get_major_locator()))
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    drawn = panels(results)
+    every = figure.subplots(len(drawn), sharex=not results[0].key, squeeze=False)[:, 0]
+    for (one, j), axes in zip(drawn, every, strict=True):
+        past, future = one.history.steps, one.steps
+        shown = slice(-max(SHOWN_HORIZONS * len(future), LEAST_SHOWN), None)
+        marker = "." if len(future) < 3 else None  # a line through one point shows nothing
+        axes.plot(past[shown], one.history.values[shown, j], "k", linewidth=1, label="history")
+        if one.backtest:
+            _draw_backtest(axes, past, one.backtest, j, marker)
+        axes.plot(future, one.forecast[:, j], "C0", marker=marker, label="forecast")
+        band = one.lower[:, j], one.upper[:, j]
+        axes.fill_between(future, *band, color="C0", alpha=0.2, label=f"{100 * level:g}% interval")
+        axes.set_ylabel(one.label(j))
+        if past.dtype.kind == "M":
+            axes.xaxis.set_major_formatter(ConciseDateFormatter(axes.xaxis.get_major_locator()))
+    figure.legend(*every[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
 
 
 def _draw_backtest(

@@ -37,6 +37,10 @@ OTHER_ZONES = {  # by whether training's times had one
 }
 
 
+class NoUsableColumn(ValueError):
+    """Every column is constant, empty or an ID."""
+
+
 class Coded(NamedTuple):
     """One column of the coder's matrix."""
 
@@ -74,7 +78,7 @@ class ColumnCoder(PickledAsRecord):
         if not coder.used:
             reasons = "; ".join(f"{sample.key(j)!r} is {kind}" for j, kind in enumerate(kinds[:5]))
             advice = sample.origin.override(sample.key(0), "category")
-            raise ValueError(
+            raise NoUsableColumn(
                 f"{sample.origin.name} has no column to learn from: {reasons}. "
                 f"To use one, give its kind, as in {advice}"
             )
@@ -124,9 +128,8 @@ class ColumnCoder(PickledAsRecord):
         columns = [np.full(len(frame), np.nan) if j is None else frame.cells(j) for j in found]
         for k, j in enumerate(self.used):
             columns[j] = used.cells(k)
-        zoned = frozenset(
-            j for j, own in zip(self.used, used.columns, strict=True) if own in used.zoned
-        )
+        pairs = zip(self.used, used.columns, strict=True)
+        zoned = {j: used.zoned[own] for j, own in pairs if own in used.zoned}
         return Frame.of_columns(columns, len(frame), header=self.names, zoned=zoned)
 
     def code(self, frame: Frame, watched: bool = False) -> Array:

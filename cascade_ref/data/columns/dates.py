@@ -12,6 +12,7 @@ from .frames import Frame
 from .names import names_a_time
 from .numbers import AmbiguousError, is_gap, is_number, parse_numbers
 from .times import is_time, parse_times
+from .zones import Zone
 
 # What a column of each part is called, in English, German, French, Spanish and Portuguese.
 PARTS = {
@@ -42,7 +43,15 @@ TRIED_ROWS = 20
 class Dates:
     values: np.ndarray  # datetime64; NaT in a row with no date
     columns: list[int]
-    utc: bool = False  # they had zones, and are in UTC
+    zone: Zone | None = None  # if they are in UTC, the clock that they were given on
+
+    @classmethod
+    def zoned(cls, utc: np.ndarray, zone: Zone, columns: list[int]) -> "Dates":
+        """Days and months are evenly spaced in local time, and finer steps in UTC."""
+        local, known = utc.astype("datetime64[us]"), ~np.isnat(utc)
+        local[known] = zone.local(local[known].astype(np.int64)).astype("datetime64[us]")
+        is_fine = (np.diff(np.unique(local)) < np.timedelta64(12, "h")).any()
+        return cls(utc, columns, zone) if is_fine else cls(local, columns)
 
 
 def find_dates(
@@ -68,11 +77,6 @@ def find_dates(
         if len(table) > 1 and (np.diff(parse_numbers(_text(table, j))) < 0).all():
             raise _refusal(table, j, "it falls, and the oldest row must come first", "dates")
     return None
-
-
-def is_finer_than_days(dates: np.ndarray) -> bool:
-    """Such dates are evenly spaced in UTC, where days and months are so in local time."""
-    return bool((np.diff(np.unique(dates)) < np.timedelta64(12, "h")).any())
 
 
 def _text(table: Frame, column: int) -> list[str]:
@@ -104,15 +108,18 @@ def _respelt(cell: str) -> str:
 def _of_column(table: Frame, column: int, clocks: list[int], day_first: bool | None) -> Dates:
     """A column of days is joined with the first column of clock times, if there is one."""
     if table.take(slice(0, 1)).cells(column).dtype.kind == "M" and not clocks:
-        return Dates(table.cells(column), [column])
+        zone = Zone.named(table.zoned.get(table.columns[column], ""))
+        values = table.cells(column)
+        return Dates.zoned(values, zone, [column]) if zone else Dates(values, [column])
     cells, columns = list(map(_respelt, _text(table, column))), [column]
     if clocks and not any(":" in cell for cell in cells):
         cells, columns = _with_clock(table, cells, clocks[0]), [column, clocks[0]]
     local = [ZONE.sub(r"\1", cell) for cell in cells]
     try:
         values = _parsed(table, local, column, day_first)
-        if local != cells and is_finer_than_days(values):
-            return Dates(_parsed(table, cells, column, day_first), columns, utc=True)
+        if local != cells:
+            utc = _parsed(table, cells, column, day_first)
+            return Dates.zoned(utc, Zone.observed(utc, values), columns)
     except AmbiguousError as error:
         raise _refusal(table, column, str(error), "day first") from None
     return Dates(values, columns)

@@ -24,7 +24,10 @@ class Origin:
         "regression": 'give settings={"readout": {"task": "regression"}}',
         "groups": "give groups to fit",
         "dates": "Put the dates in the index, or give an array to take the rows in order",
-        "repeats": "Keep one series, or join each date's rows",
+        "repeats": "If they are several series, give `by` the columns that tell them apart; "
+        'or join them with repeats="mean", "sum" or "last"',
+        "absent": 'give absent="zero"',
+        "zone": "convert the dates to their zone",
         "day first": "Convert the column to dates first",
     }
 
@@ -57,7 +60,7 @@ class Frame:
     header: tuple[str, ...] | None = None  # the names of all of `data`'s columns
     origin: Origin = field(default_factory=Origin)
     categorical: frozenset[int] = frozenset()  # `data`'s columns whose type says so
-    zoned: frozenset[int] = frozenset()  # and whose times had a zone, and are now in UTC
+    zoned: Mapping[int, str] = field(default_factory=dict)  # and the zones of times, now in UTC
     numbered: Sequence[int] | None = None  # where they are in a file that has others too
     training: bool = False  # the kinds of its columns are not fixed yet
     single: bool = False  # the caller gave one 1-D row
@@ -224,7 +227,7 @@ def _of_data_frame(table: Any, header: tuple[str, ...]) -> Frame:
         if array.dtype.kind in "iuf":
             return Frame.of_array(array, header=header)
     categorical = frozenset(j for j, dtype in enumerate(dtypes) if _is_categorical(dtype))
-    zoned = frozenset(j for j, dtype in enumerate(dtypes) if getattr(dtype, "time_zone", None))
+    zoned = {j: zone for j, t in enumerate(dtypes) if (zone := getattr(t, "time_zone", None))}
     columns = list(map(_Column, table.iter_columns()))
     marks = {"categorical": categorical, "zoned": zoned}
     return Frame.of_columns(columns, len(table), header=header, **marks)

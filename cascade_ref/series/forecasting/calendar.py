@@ -5,14 +5,13 @@ from typing import Protocol
 
 import numpy as np
 
-SECOND = 1_000_000  # times are microseconds since 1970
-HOUR = 3600 * SECOND
-DAY = 24 * HOUR
-WEEK = 7 * DAY
-YEAR = 365.25 * DAY
-SHORTEST_MONTH = 28 * DAY
-SLACK = 0.25  # of a step: how early or late a date may be, as when a holiday moves a weekly one
-MOST_UNEVEN = 0.1  # the share of intervals that may be further off than that
+from ...data.columns.zones import Zone
+from .months import Months
+from .ticks import DAY, HOUR, SECOND, SLACK, WEEK, YEAR, rounded_steps, show
+
+MOST_UNEVEN = 0.1  # the share of intervals that may be further off than SLACK
+MOST_EMPTY = 20  # steps of the grid for each date; more means that some date is wrong
+MOST_STRAYS = 0.02  # of the dates, or one
 USUAL = 0.25  # an interval that occurs this often is the step; with none, the clock jitters
 LEAST_CLOSED = 0.1  # of a week or day; fewer empty slots may be gaps that happen to coincide
 LEAST_CYCLES = 3  # weeks or days in which a slot was always empty, before it counts as closed
@@ -27,27 +26,7 @@ class Calendar(Protocol):
 
     @property
     def seasons(self) -> list[float]:
-        """The steps in each of the day, the week and the year."""
-
-
-@dataclass(frozen=True)
-class Months:
-    """Monthly, quarterly or yearly dates."""
-
-    step: int
-    day: int  # of the month, from 0; a shorter month takes its last
-
-    def steps(self, times: np.ndarray) -> np.ndarray:
-        return _rounded_steps(_months(times), self.step)
-
-    def after(self, time: int, count: int) -> np.ndarray:
-        months = _months(np.array([time])) + self.step * np.arange(1, count + 1)
-        last_days = _month_starts(months + 1) - DAY
-        return np.minimum(_month_starts(months) + self.day * DAY, last_days) + time % DAY
-
-    @property
-    def seasons(self) -> list[float]:
-        return [12 / self.step]
+        """The steps in each of the day, the week and the year. The year's are last."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +36,7 @@ class Clock:
     step: int
 
     def steps(self, times: np.ndarray) -> np.ndarray:
-        return _rounded_steps(times, self.step)
+        return rounded_steps(times, self.step)
 
     def after(self, time: int, count: int) -> np.ndarray:
         return time + self.step * np.arange(1, count + 1)
@@ -89,26 +68,75 @@ class OpenHours:
         return [count / len(np.unique(self.slots // DAY)), count, count * YEAR / self.cycle]
 
 
-def find_calendar(times: np.ndarray) -> Calendar:
-    """For two or more sorted, distinct times."""
+@dataclass(frozen=True)
+class LocalCalendar:
+    """A calendar that is even on a local clock, for times in UTC."""
+
+    calendar: Calendar
+    zone: Zone
+
+    def steps(self, times: np.ndarray) -> np.ndarray:
+        return self.calendar.steps(self.zone.local(times))
+
+    def after(self, time: int, count: int) -> np.ndarray:
+        return self.zone.utc(self.calendar.after(self.zone.local(np.array([time]))[0], count))
+
+    @property
+    def seasons(self) -> list[float]:
+        return self.calendar.seasons
+
+
+def find_calendar(
+    times: np.ndarray, zone: Zone | None = None, always_open: bool = False
+) -> tuple[Calendar, np.ndarray]:
+    """For two or more sorted, distinct times: their calendar, and which of them lie off it.
+
+    With a `zone`, they are in UTC. If `always_open`, any dates may be absent, and none is closed.
+    """
+    local = zone.local(times) if zone else times
+    step = _usual(np.diff(times))
+    if not always_open and (hours := _open_hours(local, step)):
+        strays = ~np.isin(local % hours.cycle, hours.slots)
+        return LocalCalendar(hours, zone) if zone else hours, strays
+    if zone and (np.diff(times) % step).any() and not (np.diff(local) % step).any():
+        return LocalCalendar(Clock(step), zone), np.zeros(len(times), bool)
+    extra, strays = _extra_dates(times)
+    return Months.find(times[~extra]) or _clock(times[~extra], always_open), strays
+
+
+def _extra_dates(times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A few dates in between two steps; and those of them that are not a step's date again."""
+    extra, strays = np.zeros((2, len(times)), bool)
+    steps = np.diff(times) / np.median(np.diff(times))
+    short = np.flatnonzero(steps < 1 - SLACK)
+    if len(short) > 2 * max(1, MOST_STRAYS * len(times)):
+        return extra, strays
+    # The steps that would lie between each date's neighbours without it.
+    without = np.concatenate([[1], steps[:-1] + steps[1:], [1]])
+    for i in short.tolist():
+        if not extra[i]:
+            j = min((i + 1, i), key=lambda j: abs(without[j] - 1))
+            extra[j] = without[j] < 1 + SLACK
+            strays[j] = extra[j] and steps[max(0, j - 1) : j + 1].min() > SLACK
+    if extra.sum() > max(1, MOST_STRAYS * len(times)) or len(times) - extra.sum() < 2:
+        extra[:] = strays[:] = False
+    return extra, strays
+
+
+def _clock(times: np.ndarray, always_open: bool) -> Clock:
     intervals = np.diff(times)
-    if intervals.min() > SHORTEST_MONTH * (1 - SLACK) and _is_monthly(times):
-        return Months(_usual(np.diff(_months(times))), _day_of_month(times))
     step = _usual(intervals)
-    if hours := _open_hours(times, step):
-        return hours
     uneven = np.abs(intervals / step - np.maximum(1, np.rint(intervals / step))) > SLACK
-    if uneven.mean() > MOST_UNEVEN:
-        first, second = (show(time) for time in times[np.argmax(uneven) :][:2])
-        raise ValueError(
-            f"the dates are not evenly spaced: most are {np.timedelta64(step, 'us').item()} apart, "
-            f"but {first} is followed by {second}. Total or average them by day, week or month"
-        )
-    return Clock(step)
-
-
-def show(time: int) -> str:
-    return str(np.datetime64(int(time), "us").item()).removesuffix(" 00:00:00")
+    if uneven.mean() <= MOST_UNEVEN:
+        return Clock(step)
+    shared = int(np.gcd.reduce(intervals))  # as in a log, which has only the days with a sale
+    if intervals.mean() <= MOST_EMPTY * shared or (always_open and shared >= HOUR):
+        return Clock(shared)
+    first, second = (show(time) for time in times[np.argmax(uneven) :][:2])
+    raise ValueError(
+        f"the dates are not evenly spaced: most are {np.timedelta64(step, 'us').item()} apart, "
+        f"but {first} is followed by {second}. Total or average them by day, week or month"
+    )
 
 
 def _usual(intervals: np.ndarray) -> int:
@@ -121,36 +149,13 @@ def _usual(intervals: np.ndarray) -> int:
     return rounded if abs(rounded - middle) < MOST_UNEVEN * middle else middle
 
 
-def _rounded_steps(ticks: np.ndarray, step: int) -> np.ndarray:
-    """Each interval is rounded alone, so that a clock's drift does not add up."""
-    return np.cumsum(np.rint(np.diff(ticks, prepend=ticks[0]) / step).astype(np.int64))
-
-
-def _months(times: np.ndarray) -> np.ndarray:
-    return times.astype("datetime64[us]").astype("datetime64[M]").astype(np.int64)
-
-
-def _month_starts(months: np.ndarray) -> np.ndarray:
-    return months.astype("datetime64[M]").astype("datetime64[us]").astype(np.int64)
-
-
-def _is_monthly(times: np.ndarray) -> bool:
-    """Whether the dates keep to one week of the month, as first or last working days do."""
-    months = _months(times)
-    return bool(np.diff(months).all() and np.ptp(times - _month_starts(months)) < WEEK)
-
-
-def _day_of_month(times: np.ndarray) -> int:
-    months = _months(times)
-    if np.mean(_months(times + DAY) != months) > 0.5:
-        return 30
-    return int(np.median((times - _month_starts(months)) // DAY))
-
-
 def _open_hours(times: np.ndarray, step: int) -> OpenHours | None:
     for cycle in (WEEK, DAY):
-        if cycle % step == 0 and np.ptp(times) >= LEAST_CYCLES * cycle:
+        if step < cycle and cycle % step == 0 and np.ptp(times) >= LEAST_CYCLES * cycle:
             slots, counts = np.unique(times % cycle, return_counts=True)
+            rare = counts < SLACK * np.median(np.repeat(counts, counts))
+            if counts[rare].sum() <= max(1, MOST_STRAYS * len(times)):
+                slots, counts = slots[~rare], counts[~rare]
             is_closed = len(slots) <= (1 - LEAST_CLOSED) * (cycle // step)
             if is_closed and np.median(counts) >= LEAST_CYCLES:
                 return OpenHours(cycle, slots)

@@ -1,34 +1,26 @@
-"""Making a forecast: every method is backtested, refitted to the whole history, and blended."""
+"""A finished forecast, which is all that a `Forecaster` keeps."""
 
 import math
-import warnings
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, NamedTuple, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 
 from ...backends import Backend
-from ...base import Axes, checks
-from ...base.errors import ExtrapolationWarning
-from .blending import Trials, blend, folds
-from .channel import LINEAR, Channel, PowerTransform
-from .history import History
+from ...base import INLINE, Axes, Count, Header, Positive, checks
+from .channel import PowerTransform
+from .inputs import InputRows
 from .labels import Labelling
-from .loop import Loop
-
-MOST_HORIZON = 10_000
-MOST_STEPS = 30_000  # older ones are left out: over three years of hours
-LEAST_LOOP = 100  # steps that a closed loop needs
-WORTH_A_LOOP = 200  # and from which one is tried unasked
-PROMISING = 0.9  # of the best linear error, which the scout must get under at some step ahead
+from .response import Response
+from .table import SeriesTable
 
 Curves: TypeAlias = Annotated[np.ndarray, Axes("horizon", "channels")]
 
 
 @dataclass(frozen=True)
 class Forecast:
-    """Each channel of the curves is on its own scale. Nothing else is kept."""
+    """Each channel of the curves is on its own scale, where `centre` is its median."""
 
     centre: Curves
     spread: Curves
@@ -40,9 +32,49 @@ class Forecast:
     seasons: list[list[float]]
     weights: list[dict[str, float]]
     notes: list[str]
+    lifts: list[Positive]  # each channel's mean over its median
+    left_out: list[Count]  # the channels with no forecast
+    effects: list[list[str]]  # for each channel, the groups of known columns that helped
+    takes_inputs: bool = False
+    response: Annotated[Response | None, INLINE] = None  # which `centre` lacks, if inputs helped
+
+    @staticmethod
+    def upgraded(header: Header) -> Header:
+        """Before release 0.5, a forecast was its median, and knew no inputs."""
+        count = len(header["scales"])
+        new = {"lifts": [1] * count, "left_out": [], "effects": [[]] * count}
+        return new | {"takes_inputs": False, "response": False} | header
+
+    def given(self, backend: Callable[[], Backend], X: SeriesTable | None) -> "Forecast":
+        """With the effects of these inputs in its centre; by default, of those that fit had."""
+        if X is not None and not self.takes_inputs:
+            raise ValueError("this forecast was fitted with no X, so it takes none")
+        if (response := self.response) is None:
+            return self
+        lacking = response.lacking and f"{response.lacking}: give the inputs of the steps to come"
+        if X is not None:
+            rows = self._input_rows(X)
+            lacking = rows.lacking(response.coder, self.steps)
+            response = replace(response, given=rows.coded(response.coder, self.steps))
+        if lacking:
+            raise ValueError(lacking)
+        return replace(self, centre=self.centre + response.effects(backend()), response=None)
+
+    def _input_rows(self, X: SeriesTable) -> InputRows:
+        if self.dated and X.dates is not None:
+            return X.dated_rows(self.labels.utc)
+        if len(X) != len(self.steps):
+            raise ValueError(f"X has {len(X)} row(s), and the horizon is {len(self.steps)}")
+        return InputRows(X.frame, self.steps, self.dated)
+
+    @property
+    def mean(self) -> np.ndarray:
+        return self.in_units(self.centre) * self.lifts
 
     def in_units(self, scaled: np.ndarray) -> np.ndarray:
-        return np.stack([s.undo(x) for s, x in zip(self.scales, scaled.T, strict=True)], axis=1)
+        values = np.stack([s.undo(x) for s, x in zip(self.scales, scaled.T, strict=True)], axis=1)
+        values[:, self.left_out] = np.nan
+        return values
 
     def interval(self, level: float) -> tuple[np.ndarray, np.ndarray]:
         from scipy.special import stdtrit
@@ -52,7 +84,7 @@ class Forecast:
         return self.in_units(self.centre - reach), self.in_units(self.centre + reach)
 
     def with_round_units(self) -> "Forecast":
-        """The same forecast. A scale's own unit is its channel's largest value, so is not kept."""
+        """The same forecast. Version 1's units were its channels' largest values."""
         centre, spread, scales = self.centre.copy(), self.spread.copy(), []
         for k, scale in enumerate(self.scales):
             share, exponent = math.frexp(scale.unit)
@@ -71,145 +103,7 @@ class Forecast:
         return self.labels.dress(values, self.labelled_steps)
 
     def check(self) -> None:
-        checks.integer("its number of scales", len(self.scales), *[self.centre.shape[1]] * 2)
-
-
-class Compared(NamedTuple):
-    """A forecast, and simpler ones in the data's units, which may repeat the history."""
-
-    forecast: Forecast
-    naive: np.ndarray
-    linear: np.ndarray
-
-
-class _Entry:
-    """One channel, from its first value to its last: each method's backtest and forecast."""
-
-    def __init__(
-        self,
-        backend: Backend,
-        column: np.ndarray,
-        horizon: int,
-        plain: bool,
-        **periods: Sequence[float] | None,
-    ) -> None:
-        known = np.flatnonzero(~np.isnan(column))[-MOST_STEPS:]
-        values = column[known[0] : known[-1] + 1]
-        self.span = int(known[0]), int(known[-1])
-        self.horizon = horizon + len(column) - 1 - self.span[1]  # a gap at the end is forecast too
-        self.channel = Channel.of(values, plain, **periods)
-        parts = folds(values, self.horizon)
-        self.trials = Trials(np.concatenate([origins for _, origins in parts]), {})
-        self.forecasts: dict[str, np.ndarray] = {}
-        later = np.concatenate([self.channel.scale.apply(values), np.full(self.horizon, np.nan)])
-        self._truth = later[self.trials.origins[:, None] + 1 + np.arange(self.horizon)]
-        parts.append((len(values), np.array([len(values) - 1])))
-        made = [self.channel.forecasts(backend, *part, self.horizon) for part in parts]
-        for name, paths in zip(LINEAR, np.concatenate(made, axis=1), strict=True):
-            self.add(name, paths[:-1], paths[-1])
-
-    def add(self, method: str, tried: np.ndarray, forecast: np.ndarray) -> None:
-        self.trials.misses[method], self.forecasts[method] = tried - self._truth, forecast
-
-    def is_promising(self, tried: np.ndarray) -> bool:
-        linear = np.min(list(self.trials.errors().values()), axis=0)
-        own = Trials(self.trials.origins, {"own": tried - self._truth}).errors()["own"]
-        return bool((own < PROMISING * linear).any())
-
-    def curves(self) -> np.ndarray:
-        """The centre, spread and freedom, and then the naive and the linear forecast."""
-        linear = (self.forecasts["lags"] + self.forecasts["changes"]) / 2
-        centre = blend(self.forecasts, self.trials.weights())
-        return np.stack([centre, *self.trials.spread(), self.forecasts["naive"], linear])
-
-
-def make_forecast(
-    backend: Backend,
-    history: History,
-    horizon: int,
-    periods: Sequence[float] | None,
-    closed_loop: bool,
-) -> Compared:
-    """Unless the `periods` are given, they are found."""
-    gaps = np.isfinite(history.values[::-1]).argmax(axis=0)
-    if horizon + gaps.max() > MOST_HORIZON:
-        raise ValueError(
-            f"{history.name(int(gaps.argmax()))} ends in {gaps.max():,} empty steps, and a "
-            f"forecast goes at most {MOST_HORIZON:,} past the last value: cut them off"
-        )
-    expected = history.calendar.seasons if history.calendar else None
-    seasons = {"given": periods, "expected": expected}
-    entries = [
-        _Entry(backend, column, horizon, closed_loop, **seasons) for column in history.values.T
-    ]
-    notes = _close_loop(backend, entries) if closed_loop else _try_loop(backend, entries)
-    centre, spread, freedom, *simpler = np.stack([e.curves()[:, -horizon:] for e in entries], 2)
-    forecast = Forecast(
-        centre,
-        spread,
-        freedom,
-        steps=history.future(horizon).astype(np.int64),
-        dated=history.times is not None,
-        scales=[e.channel.scale for e in entries],
-        labels=history.labels,
-        seasons=[sorted(e.channel.periods) for e in entries],
-        weights=[{k: float(w.mean()) for k, w in e.trials.weights().items()} for e in entries],
-        notes=history.remarks() + notes,
-    )
-    return Compared(forecast.with_round_units(), *map(forecast.in_units, simpler))
-
-
-def _close_loop(backend: Backend, entries: list[_Entry]) -> list[str]:
-    """Forecast with the reservoir alone. This and the next give their notes."""
-    if len({entry.span for entry in entries}) > 1:
-        raise ValueError("a closed loop needs channels that all start and end at the same step")
-    if (count := len(entries[0].channel.y)) < LEAST_LOOP:
-        raise ValueError(f"a closed loop needs {LEAST_LOOP} steps or more, and there are {count}")
-    for entry in entries:
-        entry.trials.misses.clear()
-    return _Together(backend, entries).add_loop(alone=True)
-
-
-def _try_loop(backend: Backend, entries: list[_Entry]) -> list[str]:
-    """Add the reservoir if a small one beats the linear methods, for the longest channels."""
-    span = max((entry.span for entry in entries), key=lambda span: span[1] - span[0])
-    together = _Together(backend, [entry for entry in entries if entry.span == span])
-    if len(together.y) >= WORTH_A_LOOP and together.is_promising():
-        return together.add_loop(alone=False)
-    return []
-
-
-class _Together:
-    """Channels of one span, which drive one reservoir."""
-
-    def __init__(self, backend: Backend, entries: list[_Entry]) -> None:
-        self.backend, self.entries, self.horizon = backend, entries, entries[0].horizon
-        self.y = np.stack([entry.channel.y for entry in entries], axis=1)
-        self.origins = np.unique(np.concatenate([entry.trials.origins for entry in entries]))
-        self.earlier = self.y[: max(self.origins[0] + 1, LEAST_LOOP // 2)]
-
-    def is_promising(self) -> bool:
-        tried = self._tried(Loop.scout(self.backend, self.earlier))
-        return any(map(_Entry.is_promising, self.entries, tried))
-
-    def add_loop(self, alone: bool) -> list[str]:
-        """A loop that diverges is left out of the blend, unless it is all that there is."""
-        first = Loop.fit(self.backend, self.earlier, None)
-        tried, final = self._tried(first), Loop.fit(self.backend, self.y, first.config)
-        forecasts, [astray] = final.forecasts(self.y, np.array([len(self.y) - 1]), self.horizon)
-        note = (
-            f"the closed loop may have diverged: at step {astray.argmax() + 1} of the forecast it "
-            "is past the history's range by more than that range"
-        )
-        if alone and astray.any():
-            warnings.warn(note, ExtrapolationWarning, stacklevel=1)
-        if alone or not astray.any():
-            for entry, paths, (forecast,) in zip(self.entries, tried, forecasts, strict=True):
-                entry.add("reservoir", paths, forecast)
-        return [note if alone else f"{note}, so it is left out"] if astray.any() else []
-
-    def _tried(self, loop: Loop) -> list[np.ndarray]:
-        """The loop's paths from each channel's origins."""
-        paths, _ = loop.forecasts(self.y, self.origins, self.horizon)
-        pairs = zip(self.entries, paths, strict=True)
-        return [own[np.searchsorted(self.origins, entry.trials.origins)] for entry, own in pairs]
+        channels = self.centre.shape[1]
+        for name in ("scales", "lifts"):
+            checks.integer(f"its number of {name}", len(getattr(self, name)), channels, channels)
+        checks.integer("a channel that it left out", max(self.left_out, default=0), 0, channels - 1)

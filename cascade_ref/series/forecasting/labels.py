@@ -1,11 +1,15 @@
 """Giving a forecast back in the form that its history came in."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import timezone
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+
+from ...base import Header
+
+Key: TypeAlias = tuple[str | int | bool, ...]  # one of many series
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,13 @@ class Labelling:
     period: str | None = None  # of a PeriodIndex
     zone: str | None = None
     utc: bool = False  # whether the dates are UTC's rather than the zone's
+    date_columns: list[str] = field(default_factory=list)
+    library: str | None = None  # that of the history's frame
+
+    @staticmethod
+    def upgraded(header: Header) -> Header:
+        """Release 0.5 added the last two."""
+        return {"date_columns": [], "library": None} | header
 
     @classmethod
     def of(cls, index: Any, names: Sequence[Any], flat: bool) -> "Labelling":
@@ -46,14 +57,20 @@ class Labelling:
         import pandas
 
         assert self.names is not None
+        if self.flat:
+            return pandas.Series(values[:, 0], self.index(steps), name=self.names[0])
+        return pandas.DataFrame(values, self.index(steps), self.names)
+
+    def index(self, steps: np.ndarray) -> Any:
+        """The steps for pandas, in the history's zone or periods."""
+        import pandas
+
         index = pandas.Index(steps)
         if self.period:
-            index = pandas.PeriodIndex(index, freq=self.period)
-        elif self.utc:
-            index = index.tz_localize("UTC").tz_convert(self.zone)
-        elif self.zone:
+            return pandas.PeriodIndex(index, freq=self.period)
+        if self.utc:
+            return index.tz_localize("UTC").tz_convert(self.zone)
+        if self.zone:
             summer = np.ones(len(index), bool)
-            index = index.tz_localize(self.zone, ambiguous=summer, nonexistent="shift_forward")
-        if self.flat:
-            return pandas.Series(values[:, 0], index, name=self.names[0])
-        return pandas.DataFrame(values, index, self.names)
+            return index.tz_localize(self.zone, ambiguous=summer, nonexistent="shift_forward")
+        return index

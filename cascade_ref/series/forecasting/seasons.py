@@ -21,12 +21,17 @@ MOST_SEASONS = 3
 ECHOES = 3  # peaks of the autocorrelation that are tried as periods
 DIVISOR_SHARE = 0.6  # a period's divisor is the season, if it has this much of the evidence
 RECENT_CYCLES, RECENT_STEPS = 12, 600  # a shape is that of the last cycles; for a short one, more
+NEARLY = 0.01  # of a cycle: twice 365 days, 52 weeks or 260 working days are two years
 FEW_CYCLES, POOLED, OWN_SHARE = 6, 5, 0.6  # with few cycles, nearby harmonics pool their noise
 
 
+def whole_cycles(count: int, period: float) -> int:
+    return int(count / period + NEARLY)
+
+
 def has_room(count: int, period: float) -> bool:
-    """Whether `count` steps can show a season."""
-    return period >= 2 and count >= 2 * period
+    """Whether a season can be found in `count` steps. Once it is known, one cycle will do."""
+    return period >= 2 and whole_cycles(count, period) >= 2
 
 
 def find_seasons(y: np.ndarray, expected: Sequence[float] | None) -> list[float]:
@@ -38,7 +43,7 @@ def find_seasons(y: np.ndarray, expected: Sequence[float] | None) -> list[float]
         needed |= dict.fromkeys(expected, EXPECTED)
     # A smooth series jumps where its cycles are cut, which would pass for many harmonics.
     if np.diff(y, 2).var() < np.diff(y).var():
-        y = np.diff(y)
+        y = np.diff(y, prepend=2 * y[0] - y[1])
     found: list[float] = []
     rounding = ROUNDING * y.var()
     while len(found) < MOST_SEASONS and y.var() > rounding:
@@ -59,7 +64,7 @@ def seasonal_part(y: np.ndarray, periods: Sequence[float], count: int) -> np.nda
     """The sum of y's seasons at steps 0 … count − 1, which may go on past its end."""
     total = np.zeros(count)
     for period in sorted(periods):
-        if has_room(len(y), period):
+        if whole_cycles(len(y), period):
             cycles = RECENT_CYCLES
             if period not in (4, 12):  # the year drifts, where a week's or a day's shape holds
                 cycles = max(cycles, int(RECENT_STEPS / period))
@@ -69,7 +74,7 @@ def seasonal_part(y: np.ndarray, periods: Sequence[float], count: int) -> np.nda
 
 def main_period(periods: Sequence[float], count: int) -> int:
     """The longest period that `count` steps show and that keeps in step with the shorter ones."""
-    shown = sorted(p for p in periods if has_room(count, p))
+    shown = sorted(p for p in periods if whole_cycles(count, p))
     return round(max((p for p in shown if p % shown[0] == 0), default=1))
 
 
@@ -85,17 +90,24 @@ class _Harmonics:
     def of(cls, y: np.ndarray, period: float, most_cycles: int | None = None) -> "_Harmonics":
         from scipy.ndimage import uniform_filter1d
 
-        count, points = min(int(len(y) / period), most_cycles or len(y)), int(np.ceil(period))
+        count = min(whole_cycles(len(y), period), most_cycles or len(y))
+        points = int(np.ceil(period))
         start = len(y) - count * period
         at = start + np.arange(count * points) * (period / points)
-        cycles = np.interp(at, np.arange(len(y)), y - _trend(y, round(period)))
+        cycles = np.interp(
+            at, np.arange(len(y)), y - (_trend if count > 1 else _line)(y, round(period))
+        )
         harmonics = np.fft.rfft(cycles.reshape(count, points))[:, 1:]
-        mean, noise = harmonics.mean(axis=0), harmonics.var(axis=0, ddof=1)
-        pooled = min(POOLED, len(mean)) if count < FEW_CYCLES else 1
-        noise = np.maximum(uniform_filter1d(noise, pooled), OWN_SHARE * noise)
+        mean, pooled = harmonics.mean(axis=0), min(POOLED, points // 2) if count < FEW_CYCLES else 1
+        if count > 1:
+            noise = harmonics.var(axis=0, ddof=1)
+            noise = np.maximum(uniform_filter1d(noise, pooled), OWN_SHARE * noise)
+            freedom = (count - 1) * (pooled + 1) / 2
+        else:  # the noise is taken to be white, and most harmonics to hold nothing else
+            noise, freedom = np.median(np.abs(mean) ** 2) / np.log(2), len(mean) / 2
         rounding = ROUNDING * points * y.var() + np.finfo(float).tiny
         ratio = count * np.abs(mean) ** 2 / (noise + rounding)
-        return cls(period, start, mean, ratio, (count - 1) * (pooled + 1) / 2)
+        return cls(period, start, mean, ratio, freedom)
 
     def evidence(self) -> np.ndarray:
         """For the first 1, 2, … harmonics: the sum of −log p, less what each costs."""
@@ -121,6 +133,12 @@ def _trend(y: np.ndarray, width: int) -> np.ndarray:
     before = means[0] - (means[reach] - means[0]) / reach * beyond[::-1]
     after = means[-1] + (means[-1] - means[-1 - reach]) / reach * beyond
     return np.concatenate([before, means, after])
+
+
+def _line(y: np.ndarray, width: int) -> np.ndarray:
+    """The trend of under two cycles: the mean change over one, trusted as far as it was seen."""
+    slope = np.sum(y[width:] - y[:-width]) / width / (max(len(y) - width, 0) + 1)
+    return slope * np.arange(len(y))
 
 
 def _echoes(y: np.ndarray) -> list[float]:

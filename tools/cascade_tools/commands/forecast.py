@@ -1,34 +1,64 @@
 """`cascade forecast FILE --column NAME --horizon H`"""
 
 import argparse
+import contextlib
 import re
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from cascade_ref.data import find_dates
-from cascade_ref.series import REPEATS, Backtest, Forecaster, History
+from cascade_ref.data import Dates, Zone, find_dates
+from cascade_ref.series import (
+    ABSENT,
+    REPEATS,
+    Forecaster,
+    History,
+    Key,
+    Labelling,
+    Placing,
+    SeriesTable,
+    TooShortToBacktest,
+)
 
 from .. import forecast_plot
-from ..console import add_backend_options, note, positive, text_table
+from ..console import add_backend_options, note, positive, progress_bar
+from ..forecast_tables import (
+    NamedColumns,
+    SeriesResult,
+    backtest_columns,
+    forecast_columns,
+    preview,
+    summary,
+)
 from ..plots import figure
 from ..tables import Hints, Table, is_npy, read_table
 from ..tables.writing import free_paths, opened, refuse_overwriting, require_room, write_table
 from . import options
 
-SHOWN_ROWS = 12
+WINDOWS, WINDOWS_OF_MANY = 5, 1
+SHOWN_NOTES = 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", help="a text table, or an .xlsx, .parquet or .npy file")
     options.add_columns_option(parser, "--column", "what to forecast, if there is a choice")
-    parser.add_argument("--horizon", type=positive, required=True, help="the steps to forecast")
+    parser.add_argument(
+        "--horizon",
+        type=positive,
+        help="the steps to forecast (default: the last rows, which have no value)",
+    )
+    options.add_columns_option(parser, "--inputs", "what is known for the steps to come")
+    options.add_columns_option(parser, "--by", "what tells the series of a long table apart")
+    parser.add_argument("--holidays", metavar="COUNTRY", help="a code such as ES, or ES-MD")
     parser.add_argument("-o", "--out", help="the forecast's table; the other files go beside it")
     parser.add_argument("--level", type=_level, default=0.9, help="of the intervals (default: 0.9)")
     parser.add_argument("--season", type=float, action="append", help="its steps; 1 for none")
-    parser.add_argument("--windows", type=positive, default=5, help="of the backtest (default: 5)")
+    parser.add_argument(
+        "--windows",
+        type=positive,
+        help=f"of the backtest (default: {WINDOWS}; with --by, {WINDOWS_OF_MANY})",
+    )
     parser.add_argument("--closed-loop", action="store_true", help="use the reservoir alone")
     group = parser.add_argument_group("dates (found from the file unless given)")
     group.add_argument("--date", metavar="COLUMN", help="or 'none', to take the rows in order")
@@ -38,37 +68,96 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--month-first", action="store_const", const=False, dest="day_first", help="or 2 January"
     )
     group.add_argument("--repeats", choices=REPEATS, help="how to join the rows of one date")
+    group.add_argument(
+        "--absent", choices=ABSENT, default="gap", help="what a date with no row is (default: gap)"
+    )
+    group.add_argument("--zone", type=_zone, help="of times that have offsets, as in Europe/Berlin")
     add_backend_options(parser)
     options.add_format_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    history = _read(args).checked()
-    paths = out, plot, tried = _paths(args, history)
+    table = _read(args)
+    by, placing = _key_names(table), Placing(args.repeats, args.absent)
+    found = table.histories(placing) if by else {(): table.history(placing)}
+    histories = {key: one for key, one in found.items() if isinstance(one, History)}
+    horizon = args.horizon or max((one.open_steps for one in histories.values()), default=1)
+    if not horizon:
+        raise ValueError(f"give --horizon: {args.data} does not end in rows that lack a value")
+    paths = out, plot, tried = _paths(args, horizon * len(found), len(by) + 3 * table.frame.width)
     refuse_overwriting(paths, [args.data])
     model = Forecaster(
-        args.horizon,
+        horizon,
         season=args.season,
+        holidays=args.holidays,
+        by=by or None,
+        absent=args.absent,
+        repeats=args.repeats,
         closed_loop=args.closed_loop,
         backend=args.backend,
         threads=args.threads,
-    ).fit(history)
-    for remark in model.notes_:
-        note(remark)
-    backtest = None
-    if history.cuts(args.horizon, args.windows):
-        backtest = model.backtest(history, args.windows, args.level)
-    else:
-        note(f"{len(history.values)} steps are too few to backtest this horizon: trust it little")
-    forecast = _forecast_columns(history, model, args.level)
+    )
+    with progress_bar("forecasting", "series") as progress:
+        model.fit(table, progress=progress)
+    results = _results(args, model, table, histories)
+    _tell(model.notes_ + _doubts(results), out)
+    forecast, tested = forecast_columns(by, results), [one for one in results if one.backtest]
     _write(out, forecast)
-    print(_preview(forecast), *_summary(history, model, backtest, args.level), sep="\n\n")
-    with figure(plot, 9, 1.4 + 2.8 * forecast_plot.panels(history)) as canvas:
-        forecast_plot.draw(canvas, history, model, backtest, args.level)
-    if backtest:
-        _write(tried, _backtest_columns(history, backtest))
-    print("\nwrote", ", ".join(map(str, paths if backtest else paths[:2])))
+    print(preview(forecast), *summary(results, args.level), sep="\n\n")
+    with figure(plot, 9, 1.4 + 2.8 * len(forecast_plot.panels(results))) as canvas:
+        forecast_plot.draw(canvas, results, args.level)
+    if tested:
+        _write(tried, backtest_columns(by, tested))
+    print("\nwrote", ", ".join(map(str, paths if tested else paths[:2])))
     return 0
+
+
+def _results(
+    args: argparse.Namespace, model: Forecaster, table: SeriesTable, histories: dict[Key, History]
+) -> list[SeriesResult]:
+    parts = [model.steps_, model.predict(), *model.predict_interval(args.level)]
+    parts += [model.seasons_, model.weights_, model.effects_]
+    windows = args.windows or (WINDOWS_OF_MANY if model.by else WINDOWS)
+    backtests: Any = {} if model.by else None
+    with contextlib.suppress(TooShortToBacktest), progress_bar("backtest", "series") as progress:
+        backtests = model.backtest(table, windows, args.level, progress=progress)
+    if not model.by:
+        parts, backtests = [{(): part} for part in parts], {(): backtests}
+    return [
+        SeriesResult(key, histories[key], backtests.get(key), *(part[key] for part in parts))
+        for key in parts[0]
+    ]
+
+
+def _doubts(results: list[SeriesResult]) -> list[str]:
+    """What the backtest could not do, or found against the forecast."""
+    first, untested = results[0], sum(one.backtest is None for one in results)
+    if not first.key:
+        too_few = f"{len(first.history.values)} steps are too few to backtest this horizon"
+        return first.backtest.notes if first.backtest else [f"{too_few}: trust it little"]
+    beaten = sum(bool(one.backtest and one.backtest.notes) for one in results)
+    counts = {
+        "are too short to backtest this horizon: trust them little": untested,
+        "did worse than the naive forecast in the backtest": beaten,
+    }
+    return [f"{n} of {len(results)} series {what}" for what, n in counts.items() if n]
+
+
+def _tell(notes: list[str], out: Path) -> None:
+    """Too many for a screen go into a file, but for the first and the last."""
+    if len(notes) > SHOWN_NOTES:
+        [path] = free_paths(lambda ending: [out.with_name(f"{out.stem}-notes{ending}.txt")])
+        with opened(path) as file:
+            file.write("".join(f"{remark}\n" for remark in notes).encode())
+        notes = [*notes[: SHOWN_NOTES - 3], *notes[-2:], f"all {len(notes)} notes are in {path}"]
+    for remark in notes:
+        note(remark)
+
+
+def _zone(name: str) -> Zone:
+    if (zone := Zone.named(name)) is None:
+        raise argparse.ArgumentTypeError(f"must be a zone such as Europe/Berlin, got {name!r}")
+    return zone
 
 
 def _level(text: str) -> float:
@@ -80,35 +169,55 @@ def _level(text: str) -> float:
     return level
 
 
-def _read(args: argparse.Namespace) -> History:
-    names = {key.casefold() for key in args.column if not key.lstrip("-").isdecimal()}
+def _read(args: argparse.Namespace) -> SeriesTable:
+    named = args.column, args.inputs, args.by
+    names = {key.casefold() for key in chain(*named) if not key.lstrip("-").isdecimal()}
     hints = Hints(
         is_header=lambda cells: any(cell.casefold() in names for cell in cells),
         keep_empty_rows=True,
     )
     table = read_table(args.data, options.format_of(args), hints)
-    columns, dates = table.columns.find_all(args.column), None
-    if (args.date or "").lower() != "none":
-        given = None if args.date is None else table.columns.find(args.date)
-        dates = find_dates(table.unparsed(), columns, given, args.day_first)
-    columns = columns or _only_column(table, dates.columns if dates else [])
-    if dates is None:
-        note("with no dates, the rows are taken as even steps")
-    history = History.of_columns(table.frame(columns), dates, args.repeats)
-    return replace(
-        history, labels=replace(history.labels, names=list(map(table.columns.name, columns)))
+    columns, inputs, keys = map(table.columns.find_all, named)
+    if both := set(columns) & set(inputs + keys):
+        raise ValueError(f"{table.columns.label(min(both))} cannot be both forecast and known")
+    dates = _dates(args, table, columns + inputs + keys)
+    columns = columns or _only_column(table, inputs + keys + (dates.columns if dates else []))
+    return SeriesTable(
+        table.frame(columns),
+        dates,
+        Labelling(names=list(map(table.columns.name, columns))),
+        table.frame(keys) if keys else None,
+        SeriesTable(table.frame(inputs)) if inputs else None,
+        () if dates else ("with no dates, the rows are taken as even steps",),
     )
 
 
-def _only_column(table: Table, dates: list[int]) -> list[int]:
-    columns = [j for j in table.number_columns() if j not in dates]
+def _dates(args: argparse.Namespace, table: Table, taken: list[int]) -> Dates | None:
+    if (args.date or "").lower() == "none":
+        return None
+    given = None if args.date is None else table.columns.find(args.date)
+    dates = find_dates(table.unparsed(), taken, given, args.day_first)
+    if args.zone is None:
+        return dates
+    if dates is None or dates.zone is None:
+        raise ValueError("--zone is for times of day that have an offset, or are Unix times")
+    return replace(dates, zone=args.zone)
+
+
+def _key_names(table: SeriesTable) -> list[str]:
+    keys = table.keys
+    return [] if keys is None else [str(keys.key(j)) for j in range(keys.width)]
+
+
+def _only_column(table: Table, taken: list[int]) -> list[int]:
+    columns = [j for j in table.number_columns() if j not in taken]
     if len(columns) != 1:
         listing = table.columns.listing(columns or None)
         raise ValueError(f"give --column: {table.path} has {listing}")
     return columns
 
 
-def _paths(args: argparse.Namespace, history: History) -> list[Path]:
+def _paths(args: argparse.Namespace, rows: int, columns: int) -> list[Path]:
     """The forecast, the plot and the backtest. Names that we choose never replace a file."""
 
     def beside(out: Path, ending: str) -> list[Path]:
@@ -120,72 +229,10 @@ def _paths(args: argparse.Namespace, history: History) -> list[Path]:
         return free_paths(lambda ending: beside(Path(f"{stem}-forecast.csv"), ending))
     if is_npy(out := Path(args.out)) or out.is_dir():
         raise ValueError(f"--out {args.out} must name a table, such as forecast.csv")
-    require_room(out, args.horizon, 1 + 3 * history.values.shape[1])
+    require_room(out, rows, 1 + columns)
     return [out, *free_paths(lambda ending: beside(out, ending)[1:])]
 
 
-def _steps(history: History, steps: np.ndarray) -> dict[str, np.ndarray]:
-    """The first column: ISO dates, as short as they can be, or step numbers."""
-    if steps.dtype.kind != "M":
-        return {"step": steps}
-    both = np.concatenate([history.steps, steps])
-    unit: Any = next(u for u in ("D", "m", "s", "us") if (both == both.astype(f"M8[{u}]")).all())
-    return {"date": np.datetime_as_string(steps, unit, "UTC" if history.labels.utc else "naive")}
-
-
-def _named(history: History, parts: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """(rows, channels) arrays as columns, which carry the channel's name if there are several."""
-    names = history.labels.names or []
-    return {
-        f"{name} {part}" if len(names) > 1 else part: values[:, j]
-        for j, name in enumerate(names)
-        for part, values in parts.items()
-    }
-
-
-def _forecast_columns(history: History, model: Forecaster, level: float) -> dict[str, np.ndarray]:
-    lower, upper = model.predict_interval(level)
-    parts = {"forecast": model.predict(), "lower": lower, "upper": upper}
-    return _steps(history, model.steps_) | _named(history, parts)
-
-
-def _backtest_columns(history: History, backtest: Backtest) -> dict[str, np.ndarray]:
-    windows, horizon, channels = backtest.actual.shape
-    ahead = np.tile(np.arange(1, horizon + 1), windows)
-    steps = history.steps[np.repeat(backtest.cuts, horizon) + ahead - 1]
-    parts = {"actual": backtest.actual} | backtest.forecasts
-    parts |= {"lower": backtest.lower, "upper": backtest.upper}
-    flat = {part: values.reshape(-1, channels) for part, values in parts.items()}
-    return _steps(history, steps) | {"ahead": ahead} | _named(history, flat)
-
-
-def _write(path: Path, columns: dict[str, np.ndarray]) -> None:
+def _write(path: Path, columns: NamedColumns) -> None:
     with opened(path) as file:
         write_table(file, path, list(columns), [list(columns.values())])
-
-
-def _preview(columns: dict[str, np.ndarray]) -> str:
-    steps, *values = columns.values()
-    rows = [[step, *(f"{v[i]:.6g}" for v in values)] for i, step in enumerate(steps[:SHOWN_ROWS])]
-    more = f"\n… and {len(steps) - SHOWN_ROWS} more" if len(steps) > SHOWN_ROWS else ""
-    return text_table(list(columns), rows) + more
-
-
-def _summary(
-    history: History, model: Forecaster, backtest: Backtest | None, level: float
-) -> list[str]:
-    names = history.labels.names or []
-    lines = []
-    for name, periods, weights in zip(names, model.seasons_, model.weights_, strict=True):
-        seasons = f"seasons of {', '.join(f'{p:.5g}' for p in periods)} steps"
-        share = f"the reservoir makes {weights.get('reservoir', 0):.0%} of the forecast"
-        lines.append(f"{name}: {seasons if periods else 'no season'}; {share}")
-    if backtest is None:
-        return ["\n".join(lines)]
-    rows = [
-        [name, *(f"{e[j]:.4g}" for e in backtest.errors.values()), f"{backtest.coverage[j]:.0%}"]
-        for j, name in enumerate(names)
-    ]
-    table = text_table(["", *backtest.errors, f"in {100 * level:g}% interval"], rows)
-    title = f"backtest, mean absolute error over the last {len(backtest.cuts)} horizon(s):"
-    return ["\n".join(lines), f"{title}\n{table}"]

@@ -29,7 +29,10 @@ class Table(Origin, abc.ABC):
         "groups": "give --group",
         "dates": "--last-line leaves out a footer, --date names the column of dates, "
         "and --date none takes the rows in order",
-        "repeats": "Keep one series, or join each date's rows with --repeats mean, sum or last",
+        "repeats": "If they are several series, give --by the columns that tell them apart; "
+        "or join them with --repeats mean, sum or last",
+        "absent": "give --absent zero",
+        "zone": "give --zone, as in --zone Europe/Berlin",
         "day first": "Which is it? Give --day-first or --month-first",
     }
 
