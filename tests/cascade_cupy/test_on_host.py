@@ -28,6 +28,7 @@ LEFT_OUT = [
     "another_process",
     "ctrl_c",
     "fork",
+    "processes_give_what",
     "a_cluster_gives",
     "parallel_cross_validation",
     # They measure the host's memory against the CPU's chunks.

@@ -134,3 +134,38 @@ def test_rows_that_run_backwards_with_no_dates_are_refused_by_both(forecast):
     assert "the oldest row must come first" in forecast("time", range(36, 0, -1))[1]
     with pytest.raises(ValueError, match="column 'time': it falls"):
         Forecaster(2).fit(pd.read_csv("in.csv"))
+
+
+@pytest.mark.slow
+def test_the_last_rows_give_the_inputs_and_the_horizon(forecast, rng, capsys):
+    days, price = pd.date_range("2024", periods=65), rng.uniform(1, 2, (2, 65)).round(2)
+    sold = np.array([[100], [200]]) - 30 * price
+    columns = {"shop": np.repeat(["=A", "B"], 65), "day": np.tile(days, 2), "price": price.ravel()}
+    known = np.where(np.arange(65) < 60, sold, np.nan)
+    pd.DataFrame(columns | {"sold": known.ravel()}).to_csv("in.csv", index=False)
+    assert main(["forecast", "in.csv", "--by", "shop", "--inputs", "price"]) == 0
+    written = pd.read_csv("in-forecast.csv", parse_dates=["date"])
+    assert list(written) == ["shop", "date", "forecast", "lower", "upper"]
+    assert list(written.shop[::5]) == ["'=A", "B"] and list(written.date) == 2 * list(days[60:])
+    np.testing.assert_allclose(written.forecast, sold[:, 60:].ravel(), atol=0.5)
+    assert "effects of the inputs" in capsys.readouterr().out
+    assert main(["forecast", "in.csv", "--by", "shop", "--inputs", "price", "--horizon", "6"]) == 2
+    assert "has no row of inputs for 2024-03-06" in capsys.readouterr().err
+    assert main(["forecast", "in.csv", "--column", "sold"]) == 2
+    assert "give --by" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+def test_a_zone_tells_of_the_next_clock_change(forecast):
+    hours = pd.date_range(end="2024-03-31 00:00", periods=120, freq="h", tz="Europe/Berlin")
+    values = 10 + 80 * (hours.hour == 8)
+    forecast("at", hours.astype(str), "--zone", "Europe/Berlin", "--horizon", "12", values=values)
+    written = pd.read_csv("in-forecast.csv")
+    assert written.date[written.forecast.idxmax()] == "2024-03-31T06:00Z"
+
+
+@pytest.mark.slow
+def test_it_says_when_the_naive_forecast_did_better_and_how_to_ask_for_zeros(forecast):
+    _, output = forecast("date", DAYS.delete(9), values=np.minimum(np.arange(35), 32))
+    assert "the naive forecast did better" in output and "give --absent zero" in output
+    assert "cascade's bias" in output

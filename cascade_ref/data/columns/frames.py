@@ -1,7 +1,7 @@
 """Any kind of table behind one face: arrays, lists of rows, and pandas, Polars or pyarrow data."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
@@ -48,6 +48,18 @@ class Origin:
     def setting(self, settings: Mapping[str, Any]) -> str:
         """How its user fixes these settings."""
         return f"give settings={settings}"
+
+
+class _Excerpt(Origin):
+    """Some rows of a table, which keep their names there but do not refer to it."""
+
+    def __init__(self, whole: Origin, rows: Iterable[int]) -> None:
+        super().__init__(whole.name)
+        self.is_text, self.decimal = whole.is_text, whole.decimal
+        self._names = [whole.row(int(row)) for row in rows]
+
+    def row(self, number: int) -> str:
+        return self._names[number]
 
 
 @dataclass(frozen=True)
@@ -109,6 +121,18 @@ class Frame:
     def select(self, columns: Sequence[int]) -> "Frame":
         chosen = [self.columns[j] for j in columns]
         return self if chosen == list(self.columns) else replace(self, columns=chosen)
+
+    def copied(self) -> "Frame":
+        """Only these cells, so that it is cheap to send to another process."""
+        own = list(enumerate(self.columns))
+        return Frame.of_columns(
+            [self.cells(k) for k, _ in own],
+            len(self),
+            header=self.names,
+            origin=_Excerpt(self.origin, self.rows),
+            categorical=frozenset(k for k, j in own if j in self.categorical),
+            zoned={k: self.zoned[j] for k, j in own if j in self.zoned},
+        )
 
     def matching(self, wanted: Sequence[str] | None) -> "Frame | None":
         """A model's columns in its order, or None if they can only be taken by position."""

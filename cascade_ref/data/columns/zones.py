@@ -17,7 +17,7 @@ class Zone:
     """Known by its name, or else by the offsets that some times had. The last of those holds."""
 
     name: str | None = None
-    seen: tuple[np.ndarray, np.ndarray] | None = None  # sorted times, and their offsets
+    seen: tuple[np.ndarray, np.ndarray] | None = None  # sorted times, and the offsets from then on
 
     @classmethod
     def named(cls, name: str) -> "Zone | None":
@@ -36,7 +36,9 @@ class Zone:
         known = ~np.isnat(utc)
         times, shown = (t[known].astype("datetime64[us]").astype(np.int64) for t in (utc, local))
         order = np.argsort(times)
-        return cls(seen=(times[order], (shown - times)[order]))
+        times, offsets = times[order], (shown - times)[order]
+        changes = np.diff(offsets, prepend=offsets[:1] + 1) != 0
+        return cls(seen=(times[changes], offsets[changes]))
 
     def offsets(self, times: np.ndarray) -> np.ndarray:
         if self.seen is not None:

@@ -30,8 +30,6 @@ def read_history(data: Any, X: Any, by: Sequence[str]) -> SeriesTable:
     if X is None:
         return table
     inputs = read_inputs(X, table.labels, by)
-    if by and inputs.keys is None and inputs.dates is None and len(inputs) != len(table):
-        raise ValueError(f"X has {len(inputs)} row(s), and the history has {len(table)}")
     if by and inputs.keys is None and len(inputs) != len(table):
         raise ValueError(f"X must have the history's rows, or its columns {list(by)}")
     return replace(table, inputs=inputs)

@@ -142,7 +142,7 @@ def _response(
         return None
     return Response(
         driven.coder,
-        driven.network,
+        replace(driven.network),  # without its compiled runs, which no process can send
         driven.states[count - 1],
         driven.calendar[count:],
         readouts,

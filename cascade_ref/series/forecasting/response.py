@@ -51,7 +51,7 @@ class Response:
     network: Annotated[EchoStateNetwork, INLINE]
     last: Annotated[np.ndarray, Axes("N", dtype=np.float32)]  # the state at the history's end
     calendar: Annotated[np.ndarray, Axes("horizon", "calendar")]  # the network's other inputs
-    # Of the `bent` inputs and then the states, for the methods without the reservoir and those with it.
+    # Of the `bent` inputs and then the states, for the methods without and with the reservoir.
     readouts: Annotated[np.ndarray, Axes("channels", 2, "features")]
     reservoir_shares: Annotated[np.ndarray, Axes("horizon", "channels")]
     given: Annotated[np.ndarray, Axes("horizon", "given")]  # the coded inputs in use

@@ -28,6 +28,7 @@ class SeriesTable:
     keys: Frame | None = None  # the columns that tell its series apart
     inputs: "SeriesTable | None" = None  # with no dates of their own, they go row by row
     notes: tuple[str, ...] = ()
+    _read: dict[Placing, dict[Key, History | str]] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.columns)
@@ -53,6 +54,11 @@ class SeriesTable:
 
     def histories(self, placing: Placing) -> dict[Key, History | str]:
         """Each series, or why it cannot be read. Absent dates are zeros to the table's end."""
+        if placing not in self._read:
+            self._read[placing] = self._histories(placing)
+        return self._read[placing]
+
+    def _histories(self, placing: Placing) -> dict[Key, History | str]:
         groups, inputs, until = self.groups(), self.inputs, None
         own_inputs = inputs.groups() if inputs is not None and inputs.keys is not None else None
         if placing.absent == "zero" and self.dates is not None:
@@ -62,7 +68,8 @@ class SeriesTable:
             one = self.take(rows)
             if inputs is not None:
                 own = rows if own_inputs is None else own_inputs.get(key, rows[:0])
-                one = replace(one, inputs=inputs.take(own))
+                part = inputs.take(own)
+                one = replace(one, inputs=replace(part, columns=part.frame.copied()))
             try:
                 found[key] = one.history(placing, until)
             except ValueError as error:
