@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timezone
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -26,11 +26,12 @@ class Labelling:
     utc: bool = False  # whether the dates are UTC's rather than the zone's
     date_columns: list[str] = field(default_factory=list)
     library: str | None = None  # that of the history's frame
+    unit: Literal["s", "ms", "us", "ns"] = "us"  # pandas 2 takes dates in two units for different
 
     @staticmethod
     def upgraded(header: Header) -> Header:
-        """Release 0.5 added the last two."""
-        return {"date_columns": [], "library": None} | header
+        """Release 0.5 added the last three."""
+        return {"date_columns": [], "library": None, "unit": "us"} | header
 
     @classmethod
     def of(cls, index: Any, names: Sequence[Any], flat: bool) -> "Labelling":
@@ -38,7 +39,7 @@ class Labelling:
         labels = cls(flat, [n if isinstance(n, str | int | None) else str(n) for n in names])
         if index is None:
             return labels
-        labels = replace(labels, pandas=True)
+        labels = replace(labels, pandas=True, unit=getattr(index, "unit", "us"))
         if hasattr(index, "to_timestamp"):
             return replace(labels, period=index.freqstr)
         if getattr(index, "tz", None):
@@ -66,6 +67,7 @@ class Labelling:
         import pandas
 
         index = pandas.Index(steps)
+        index = index.as_unit(self.unit) if steps.dtype.kind == "M" else index
         if self.period:
             return pandas.PeriodIndex(index, freq=self.period)
         if self.utc:

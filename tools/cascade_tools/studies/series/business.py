@@ -20,7 +20,7 @@ from cascade_ref.series import Forecaster
 
 from ..report import StudyReport
 from .business_data import BusinessSeries, set_aside, sparse_demand, tuned_on
-from .shared import Options, geometric_mean, report
+from .shared import Options, ScoreTable, geometric_mean, report
 
 PLACES, MOST_HORIZONS = 10, 60
 LONGEST_ETS = 24  # a longer season, or two, go to MSTL
@@ -60,7 +60,7 @@ def _lightgbm(case: BusinessSeries, y: pd.Series, X: pd.DataFrame, cut: int) -> 
     x, known = features.to_numpy(float), y[:cut].notna().to_numpy()
     leaf = 20 if cut > 200 else 5
     model = LGBMRegressor(n_estimators=300, learning_rate=0.05, min_child_samples=leaf, verbose=-1)
-    return model.fit(x[:cut][known], y[:cut][known]).predict(x[cut:][: case.horizon])
+    return np.asarray(model.fit(x[:cut][known], y[:cut][known]).predict(x[cut:][: case.horizon]))
 
 
 def compare(options: Options, case: BusinessSeries, places: int) -> dict[str, float]:
@@ -117,7 +117,8 @@ def _sparse(options: Options, quick: bool) -> dict[str, float]:
 
 def run(options: Options, quick: bool, folder: Path) -> StudyReport:
     logging.disable(logging.INFO)  # Prophet tells of every fit
-    results, summary = {}, _sparse(options, quick)
+    results: ScoreTable = {}
+    summary = _sparse(options, quick)
     for group, cases in {"tuned on": tuned_on, "set aside": set_aside}.items():
         with warnings.catch_warnings(action="ignore"):  # the peers' optimisers
             rows = {

@@ -8,13 +8,15 @@ import csv
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from cascade_ref.series import Forecaster
 
 from ..report import StudyReport
 from .shared import Options, report
 
-SETS = {"Hourly": 24, "Weekly": 1}  # the lag of the naive forecast that scales the errors
+# Each set's step, and the lag of the naive forecast that scales its errors.
+SETS = {"Hourly": ("h", 24), "Weekly": ("W", 1)}
 LEVEL = 0.95
 
 
@@ -24,9 +26,12 @@ def _series(path: Path) -> list[np.ndarray]:
     return [np.array([float(cell) for cell in row[1:] if cell]) for row in rows]
 
 
-def _scores(options: Options, past: np.ndarray, truth: np.ndarray, lag: int) -> list[float]:
-    model = Forecaster(len(truth), **options).fit(past)
-    forecast, (lower, upper) = model.predict(), model.predict_interval(LEVEL)
+def _scores(options: Options, past: np.ndarray, truth: np.ndarray, name: str) -> list[float]:
+    """The dates tell the step, as the competition did. They are not the series' own."""
+    step, lag = SETS[name]
+    dated = pd.Series(past, pd.date_range("1970", periods=len(past), freq=step))
+    model = Forecaster(len(truth), **options).fit(dated)
+    forecast, lower, upper = np.array([model.predict(), *model.predict_interval(LEVEL)])
     errors, unit = np.abs(forecast - truth), np.abs(past[lag:] - past[:-lag]).mean()
     outside = np.maximum(lower - truth, 0) + np.maximum(truth - upper, 0)
     return [
@@ -39,9 +44,9 @@ def _scores(options: Options, past: np.ndarray, truth: np.ndarray, lag: int) -> 
 
 def run(options: Options, quick: bool, folder: Path) -> StudyReport:
     results = {}
-    for name, lag in SETS.items():
+    for name in SETS:
         pairs = zip(*(_series(folder / f"{name}-{p}.csv") for p in ("train", "test")), strict=True)
-        scores = [_scores(options, *pair, lag) for pair in list(pairs)[: 3 if quick else None]]
+        scores = [_scores(options, x, y, name) for x, y in list(pairs)[: 3 if quick else None]]
         names = "sMAPE", "MASE", "MSIS", "95% coverage"
         results[name] = dict(zip(names, np.mean(scores, axis=0).tolist(), strict=True))
     mase = {f"{name}_MASE": row["MASE"] for name, row in results.items()}
