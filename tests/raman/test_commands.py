@@ -10,7 +10,7 @@ from cascade_tools.commands import demo
 from cascade_tools.raman import BaselineModel, read_spectra
 from cascade_tools.raman.results import result_names
 from cascade_tools.raman.synthetic import lithium_cobalt_oxide, rmse
-from cascade_tools.studies.raman import peers, reports
+from cascade_tools.studies.raman import reports
 
 pytestmark = pytest.mark.slow
 
@@ -246,17 +246,14 @@ def test_the_demo_judges_its_result(gate, status, monkeypatch, capsys):
     assert Path("raman-demo.png").exists()
 
 
-def test_the_quick_study_runs_without_pybaselines(monkeypatch):
-    monkeypatch.setattr(peers, "available", lambda: False)
+def test_the_quick_study_runs():
     assert main(["study", "raman", "--quick"]) == 0
     arms = json.loads(Path("studies/raman-quick.json").read_text())["arms"]
-    assert len(arms) == 15
+    assert len(arms) == 16
     assert arms["cascade, ridge"]["rmse"][0] < 8 < arms["cascade, ridge"]["rmse"][-1]
-    assert main(["study", "raman", "--unlabelled"]) == 2
 
 
 def test_the_study_times_a_map(monkeypatch):
-    pytest.importorskip("pybaselines")
     monkeypatch.setattr(reports, "MAP_POINTS", (100,))
     assert main(["study", "raman", "--speed", "--quick"]) == 0
     (row,) = json.loads(Path("studies/speed/raman-quick.json").read_text())["rows"]
@@ -264,7 +261,6 @@ def test_the_study_times_a_map(monkeypatch):
 
 
 def test_the_study_recovers_a_background_added_to_a_file(sample):
-    pytest.importorskip("pybaselines")
     name = save("s.csv", sample.axis, sample.spectra[0])
     assert main(["study", "raman", "--measured", f"{name}:0:1"]) == 0
     assert (

@@ -186,7 +186,7 @@ def test_a_saved_model_predicts_and_refuses_the_same(model, sample, foreign, bac
 @pytest.mark.parametrize(
     ("header", "arrays", "message"),
     [
-        ({"version": 3}, {}, "upgrade"),
+        ({"version": 4}, {}, "upgrade"),
         ({"stride": 0}, {}, "stride"),
         ({"limit": float("nan")}, {}, "limit"),
         ({}, {"raman.signal": None}, "lacks"),

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from ast import literal_eval
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
@@ -13,11 +14,12 @@ from cascade_ref.backends import serial_blas
 from cascade_ref.spec.stages import Order
 
 from ..console import add_backend_options, epoch_bar, note, positive, progress_bar, text_table
-from ..raman import BaselineModel, batch, labelled, results
+from ..raman import BaselineModel, batch, labelled, results, scaled_blank
 from ..raman.batch import Outcome
 from ..raman.grid import MIN_POINTS, checked
+from ..raman.opinion import Peer
 from ..raman.overlay import chosen_panels, write_overlay
-from ..raman.reading import files_in, read_file
+from ..raman.reading import SpectraFile, files_in, read_file
 from ..raman.survey import Survey
 from ..raman.synthetic import rmse
 from ..tables import read_table
@@ -38,8 +40,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--out", type=Path, default="corrected", help="folder (default: corrected)"
     )
     correct.add_argument("--model", help="one from `cascade raman fit`; otherwise they are fitted")
+    text = "a pybaselines method in place of the band fit, as in arpls or arpls,lam=1e6"
+    correct.add_argument("--method", type=_peer, help=text)
     text = "also write each spectrum's band positions, widths, heights and areas"
-    correct.add_argument("--export-bands", action="store_true", help=text)
+    correct.add_argument("--export-bands", action="store_true", default=None, help=text)
     text = "also write each file again in its own layout, with corrected values"
     correct.add_argument("--same-layout", action="store_true", help=text)
     text = "replace results that came from other inputs"
@@ -63,6 +67,8 @@ def _add_shared_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--y", action="append", metavar="COLUMNS", help="intensities: a,b or 2-5")
     text = "the axis, as one line or column of numbers, for files that have none"
     parser.add_argument("--axis", type=Path, metavar="FILE", help=text)
+    text = "the spectrum of the substrate or container, to be scaled and removed"
+    parser.add_argument("--blank", type=Path, metavar="FILE", help=text)
     parser.add_argument("--range", type=_span, metavar="LOW:HIGH", help="crop the axis to this")
     text = "parts of the axis to ignore, such as 790:860,2320:2340"
     parser.add_argument("--mask", type=_spans, action="extend", metavar="LOW:HIGH", help=text)
@@ -80,6 +86,16 @@ def _bands(text: str) -> list[list[float]]:
         return [[float(value) for value in band.split(":")] for band in text.split(",")]
     except ValueError:
         raise argparse.ArgumentTypeError(f"must be like 485,595:13, got {text!r}") from None
+
+
+def _peer(text: str) -> Peer:
+    method, *settings = text.split(",")
+    try:
+        return Peer(
+            method.lower(), {k: literal_eval(v) for k, v in (s.split("=") for s in settings)}
+        )
+    except (ValueError, SyntaxError):
+        raise argparse.ArgumentTypeError(f"must be like arpls,lam=1e6, got {text!r}") from None
 
 
 def _spans(text: str) -> list[list[float]]:
@@ -119,33 +135,46 @@ def _paths(args: argparse.Namespace) -> list[Path]:
 
 
 def _is_input(path: Path, args: argparse.Namespace) -> bool:
-    return not (results.is_result(path) or (args.axis and path.samefile(args.axis)))
+    return not (
+        results.is_result(path) or any(p and path.samefile(p) for p in (args.axis, args.blank))
+    )
 
 
-def _read(path: Path, args: argparse.Namespace) -> Outcome:
+def _with_axis(path: Path, args: argparse.Namespace) -> SpectraFile:
+    """A file with no axis of its own may hold its spectra end to end."""
     file = read_file(path, args.x, args.y, format_of(args))
-    axis, points = file.axis, len(file.axis)
-    if np.array_equal(axis, np.arange(points)):  # it has none of its own
-        if args.axis:
-            axis = _given_axis(args.axis)
-        elif path.name.endswith(labelled.DATA):
-            axis = labelled.axis_for(path, points)
-    if len(axis) != points:
+    if not np.array_equal(file.axis, np.arange(points := len(file.axis))):
+        return file
+    if not args.axis:
+        is_labelled = path.name.endswith(labelled.DATA)
+        return replace(file, axis=labelled.axis_for(path, points)) if is_labelled else file
+    table = read_table(args.axis)
+    axis = table.numbers(range(table.columns.width)).ravel()
+    if len(axis) == points:
+        return replace(file, axis=axis)
+    if points % len(axis) or len(file.spectra) > 1 or file.cells is None:
         raise ValueError(f"{path} has {points} points, but {args.axis} has {len(axis)}")
+    spectra, cells = (values.reshape(-1, len(axis)) for values in (file.spectra, file.cells))
+    names = [f"spectrum {k}" for k in range(len(spectra))]
+    return replace(file, axis=axis, spectra=spectra, names=names, cells=cells)
+
+
+def _read(path: Path, args: argparse.Namespace, blank: SpectraFile | None) -> Outcome:
+    axis = (file := _with_axis(path, args)).axis
     kept = _within(axis, [args.range or [-np.inf, np.inf]])
     if args.range and kept.sum() < MIN_POINTS:
         raise ValueError(f"{path} runs from {axis.min():g} to {axis.max():g}, outside --range")
-    outcome = Outcome(replace(file, axis=axis), kept, _within(axis[kept], args.mask or []))
+    outcome = Outcome(file, kept, _within(axis[kept], args.mask or []))
     try:
-        checked(outcome.axis, outcome.spectra[outcome.filled if len(outcome.filled) else 0])
+        if not len(filled := outcome.filled):
+            raise ValueError(f"it has no spectrum with {MIN_POINTS} values, not all of them 0")
+        spectra = checked(outcome.axis, outcome.spectra[filled])
+        if blank:
+            outcome.blank = np.zeros(outcome.spectra.shape)
+            outcome.blank[filled] = scaled_blank(*spectra, blank.axis, blank.spectra)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from error
     return outcome
-
-
-def _given_axis(path: Path) -> np.ndarray:
-    table = read_table(path)
-    return table.numbers(range(table.columns.width)).ravel()
 
 
 def _within(axis: np.ndarray, spans: list[list[float]]) -> np.ndarray:
@@ -155,11 +184,11 @@ def _within(axis: np.ndarray, spans: list[list[float]]) -> np.ndarray:
 
 def _read_what_can_be(paths: list[Path], args: argparse.Namespace) -> list[Outcome]:
     """One bad file among thousands is named, and does not hold up the rest."""
-    outcomes, errors = [], []
+    outcomes, errors, blank = [], [], args.blank and _with_axis(args.blank, args)
     with progress_bar("reading", "file") as progress:
         for done, path in enumerate(paths, 1):
             try:
-                outcomes.append(_read(path, args))
+                outcomes.append(_read(path, args, blank))
             except (ValueError, OSError) as error:
                 errors.append(error)
             progress(done, len(paths))
@@ -172,9 +201,11 @@ def _correct(args: argparse.Namespace) -> int:
     paths, overlay = _paths(args), args.out / results.OVERLAY
     names = results.result_names(paths)
     outputs = [args.out / f"{name}.{ending}" for name in names for ending in results.ENDINGS]
-    inputs = [*paths, *(Path(path) for path in (args.model, args.axis) if path)]
+    inputs = [*paths, *(Path(path) for path in (args.model, args.axis, args.blank) if path)]
     _protect([args.out / results.SUMMARY, overlay, *outputs], inputs)
     folder, models = results.Results(args.out, paths, args.overwrite), []
+    if args.method:
+        _refuse_given(args, "with --method", "model", "bands", "max_width", "export_bands")
     if args.model:
         _refuse_given(args, "with --model, which is fitted already", "bands", "max_width")
         models = [BaselineModel.load(args.model, args.backend or "auto", args.threads)]
@@ -186,6 +217,8 @@ def _correct(args: argparse.Namespace) -> int:
     with progress_bar("baselines", "step") as progress:
         if models:
             batch.correct_with(models[0], outcomes, progress)
+        elif args.method:
+            batch.correct_by(args.method, outcomes, progress)
         elif outcomes:
             _require_bands_in_range(args.bands or [], outcomes)
             models = batch.correct_afresh(outcomes, args.bands or [], args.max_width, progress)
@@ -199,6 +232,8 @@ def _correct(args: argparse.Namespace) -> int:
     left = _name_unfinished(outcomes, "left uncorrected")
     if noted := sum(bool(outcome.notes(row)) for outcome, row in spots):
         note(f"{args.out / results.SUMMARY} has notes on {noted:,} of the spectra")
+    if doubtful := sum(outcome.verdict(row) == "check" for outcome, row in spots):
+        note(f"{doubtful:,} of the spectra are marked check: background may be left in them")
     total = len(spots)
     print(f"corrected {total - left:,} of {total:,} spectra into {args.out}; look at {overlay}")
     if len(outcomes) < len(paths):
@@ -232,7 +267,7 @@ def _name_unfinished(outcomes: list[Outcome], refused: str) -> int:
         f"{o.file.label(row)}: {refused if verdict == 'no' else 'partly corrected'}: "
         + "; ".join(o.notes(row))
         for o, row in batch.each_spectrum(outcomes)
-        if (verdict := o.verdict(row)) != "yes"
+        if (verdict := o.verdict(row)) in ("no", "partly")
     ]
     for line in lines[:NAMED]:
         print(line, file=sys.stderr)
@@ -259,7 +294,8 @@ def _fit(args: argparse.Namespace) -> int:
 def _fit_unlabelled(args: argparse.Namespace) -> None:
     labelled_only = "method", "epochs", "stages", "backend", "threads"
     _refuse_given(args, "without a folder that holds Training/", *labelled_only)
-    outcomes = [_read(path, args) for path in _paths(args)]
+    blank = args.blank and _with_axis(args.blank, args)
+    outcomes = [_read(path, args, blank) for path in _paths(args)]
     groups = map(batch.as_batches, batch.by_range(outcomes))
     survey = Survey.of(max(groups, key=lambda g: sum(len(b.spectra) for b in g)), args.max_width)
     model = BaselineModel(survey.grid, *survey.fit(0, args.bands or []))
@@ -271,7 +307,16 @@ def _fit_unlabelled(args: argparse.Namespace) -> None:
 
 def _fit_labelled(args: argparse.Namespace, folder: Path) -> None:
     _refuse_given(
-        args, "with labelled spectra", "bands", "max_width", "x", "y", "axis", "range", "mask"
+        args,
+        "with labelled spectra",
+        "bands",
+        "max_width",
+        "x",
+        "y",
+        "axis",
+        "range",
+        "mask",
+        "blank",
     )
     if args.method != "adam":
         _refuse_given(args, "without --method adam", "epochs")

@@ -7,7 +7,7 @@ from typing import Annotated, Self
 import numpy as np
 from scipy import ndimage
 
-from cascade_ref.base import INLINE, Positive, checks
+from cascade_ref.base import INLINE, Header, Positive, checks
 
 from .bands import shapes
 from .bands.material import BLUR, MARGIN, Material, learn
@@ -21,6 +21,7 @@ Bands = Sequence[float | Sequence[float]]  # each a centre, or a centre and a FW
 # A spectrum is flat if the floors of so many stretches agree to this share of its range.
 STRETCHES, FLAT = 4, 0.1
 FLOOR_CELLS = 24  # a floor is the lowest of so many averages
+BEND = 0.1  # of the widest band's FWHM: the sharpest turn that a limit gives a baseline
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,12 +30,24 @@ class BandFit:
     max_width: Positive
     lit: tuple[float, float]  # the axis between any filter edges
     flat: bool  # whether the set had next to no background
+    lines: tuple[float, ...] = ()  # the sharp bands that would pass for spikes
+    smooth: bool = False  # whether its limits bend a baseline, where version 2's clip it
 
     cover = COVER
 
+    @staticmethod
+    def upgraded(header: Header) -> Header:
+        return {"lines": [], "smooth": False} | header
+
     @classmethod
     def of(
-        cls, grid: Grid, rows: np.ndarray, sound: np.ndarray, known: Bands, max_width: float
+        cls,
+        grid: Grid,
+        rows: np.ndarray,
+        sound: np.ndarray,
+        known: Bands,
+        max_width: float,
+        lines: tuple[float, ...],
     ) -> tuple[Self, np.ndarray]:
         """The fit to mended rows of like strength on the grid, and its bands' centres and FWHM."""
         t, named, shifts = grid.positions, _named(known, grid), grid.shifts
@@ -47,14 +60,14 @@ class BandFit:
         bands = bands[np.argsort(bands[:, shapes.CENTRE])]
         table = grid.span * np.column_stack([bands[:, shapes.CENTRE], shapes.full_widths(bands)])
         low, high = np.where(lit[[0, -1]], grid.axis[[0, -1]], grid.points[lit][[0, -1]]).tolist()
-        fit = cls(material, max_width, (low, high), _are_flat(rows[:, lit]))
+        fit = cls(material, max_width, (low, high), _are_flat(rows[:, lit]), lines, smooth=True)
         return fit, table + np.array([grid.axis[0], 0])
 
     def estimate(
         self, grid: Grid, axis: np.ndarray, rows: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Baselines, distances and faults, of rows on an ascending axis."""
-        seen = Inspection.of(axis, rows, self.max_width)
+        seen = Inspection.of(axis, rows, self.max_width, self.lines)
         low, high = self.lit
         blocked = (axis < low) & (low > grid.axis[0]) | (axis > high) & (high < grid.axis[-1])
         marks = seen.marks
@@ -66,10 +79,11 @@ class BandFit:
         fitted, distances = self.material.fit(values, sound, white * np.sqrt(grid.size / len(axis)))
         baselines = grid.restore(np.where(blocked, np.clip(axis, low, high), axis), fitted)
         noise = self.material.excess * white[:, None]
-        baselines = np.maximum(baselines, self._floor(mended, noise))
+        reach = int(BEND * self.max_width / np.ptp(axis) * len(axis)) * self.smooth
+        baselines += _covering(self._floor(mended, noise) - baselines, reach)
         # Bands are never negative, so what lies well below the baseline takes the baseline with it.
         ceiling = ndimage.uniform_filter1d(mended, BLUR) + MARGIN * noise
-        baselines = np.minimum(baselines, np.maximum(ceiling, mended)) + seen.steps
+        baselines += seen.steps - _covering(baselines - np.maximum(ceiling, mended), reach)
         follows = is_dark(marks) | (marks == Fault.SATURATED)
         return np.where(follows, np.minimum(baselines, rows), baselines), distances, marks
 
@@ -80,6 +94,16 @@ class BandFit:
             return np.where(lowest > -noise, 0, -np.inf)
         about_zero = (lowest < 0) & (rows.mean(axis=1, keepdims=True) > 0)
         return np.where(about_zero, 0, lowest)
+
+
+def _covering(excess: np.ndarray, reach: int) -> np.ndarray:
+    """A curve that is smooth over `reach` points, and nowhere under 0 or the excess."""
+    curve, needed = np.zeros(excess.shape), (excess > 0).any(axis=1)
+    part = ndimage.maximum_filter1d(np.maximum(excess[needed], 0), 4 * reach + 1)
+    curve[needed] = ndimage.uniform_filter1d(
+        ndimage.uniform_filter1d(part, 2 * reach + 1), 2 * reach + 1
+    )
+    return curve
 
 
 def _are_flat(rows: np.ndarray) -> bool:

@@ -8,10 +8,11 @@ import numpy as np
 from cascade_ref.data import Progress
 
 from .band_fit import Bands
-from .faults import Fault, is_lost, runs
-from .grid import has_values
+from .faults import Fault, Inspection, bridged, is_lost, runs
+from .grid import ascending, has_values
 from .mixtures import correct_batches
 from .model import BaselineModel, UnlikeError
+from .opinion import Peer, second_opinion
 from .reading import SpectraFile
 from .survey import SpectrumBatch
 
@@ -29,18 +30,22 @@ class Outcome:
     kept: np.ndarray  # the file's points that are in range
     masked: np.ndarray  # of those
     refusal: str = "its bands or its background are unlike the training set's"
+    blank: np.ndarray | float = 0  # what a substrate adds to each spectrum
+    max_width: float = field(init=False)  # that of the second opinion
     axis: np.ndarray = field(init=False)
     spectra: np.ndarray = field(init=False)
     baselines: np.ndarray = field(init=False)
     faults: np.ndarray = field(init=False)
     distances: np.ndarray = field(init=False)
+    doubts: np.ndarray = field(init=False)
     material: np.ndarray = field(init=False)  # each spectrum's model
     filled: np.ndarray = field(init=False)  # the rows that have enough values
 
     def __post_init__(self) -> None:
         self.axis, count = self.file.axis[self.kept], len(self.file.spectra)
         self.spectra = np.where(self.masked, np.nan, self.file.spectra[:, self.kept])
-        self.filled = np.flatnonzero(has_values(self.spectra))
+        self.filled = np.flatnonzero(has_values(self.spectra) & np.nan_to_num(self.spectra).any(1))
+        self.doubts, self.max_width = np.zeros(count), np.inf
         self.baselines = np.full(self.spectra.shape, np.nan)
         self.faults = np.zeros(self.spectra.shape, np.uint8)
         self.distances, self.material = np.zeros(count), np.full(count, NO_MODEL)
@@ -52,12 +57,21 @@ class Outcome:
     def verdict(self, row: int) -> str:
         if self.material[row] == NO_MODEL:
             return "no"
-        return "partly" if is_lost(self.faults[row, ~self.masked]).mean() > MUCH_LOST else "yes"
+        if is_lost(self.faults[row, ~self.masked]).mean() > MUCH_LOST:
+            return "partly"
+        return "check" if self.doubts[row] > 1 else "yes"
+
+    def second_baseline(self, row: int) -> np.ndarray:
+        left, _ = second_opinion(
+            self.axis, self.corrected[[row]], self.faults[[row]], self.max_width
+        )
+        return self.baselines[row] + left[0]
 
     def notes(self, row: int) -> list[str]:
         if self.material[row] == NO_MODEL:
-            return [self.refusal if row in self.filled else "it has too few values"]
+            return [self.refusal if row in self.filled else "it is empty, or has too few values"]
         notes = ["unlike the rest of its series"] if self.distances[row] > 1 else []
+        notes += ["background may be left in"] if self.doubts[row] > 1 else []
         marks = np.where(self.masked, Fault.MASKED, self.faults[row])
         for fault in map(Fault, np.unique(marks[marks > 0])):
             places = [_place(self.axis[run]) for run in runs(marks == fault)]
@@ -103,7 +117,9 @@ def as_batches(group: Sequence[Sequence[Outcome]]) -> list[SpectrumBatch]:
     for same in group:
         series = np.repeat(first + np.arange(len(same)), [len(o.filled) for o in same])
         batches.append(
-            SpectrumBatch(same[0].axis, np.vstack([o.spectra[o.filled] for o in same]), series)
+            SpectrumBatch(
+                same[0].axis, np.vstack([(o.spectra - o.blank)[o.filled] for o in same]), series
+            )
         )
         first += len(same)
     return batches
@@ -119,9 +135,8 @@ def correct_afresh(
         inside = [band for band in bands if low <= np.ravel(band)[0] <= high]
         corrections = correct_batches(as_batches(group), inside, max_width, progress)
         for same, done in zip(group, corrections, strict=True):
-            _share_out(
-                same, done.baselines, done.distances, done.faults, done.material + len(models)
-            )
+            found = done.baselines, done.distances, done.faults, done.material + len(models)
+            _share_out(same, done.models[0].max_width, *found, done.doubts)
         models += corrections[0].models
     return models
 
@@ -140,16 +155,34 @@ def correct_with(
             for outcome in same:
                 outcome.refusal = str(error)
             continue
-        baselines[distances > 1] = np.nan
-        _share_out(same, baselines, distances, faults, np.where(distances > 1, NO_MODEL, 0))
+        _, doubts = second_opinion(batch.axis, batch.spectra - baselines, faults, model.max_width)
+        baselines[distances > 1], doubts[distances > 1] = np.nan, 0
+        material = np.where(distances > 1, NO_MODEL, 0)
+        _share_out(same, model.max_width, baselines, distances, faults, material, doubts)
 
 
-def _share_out(outcomes: Sequence[Outcome], *found: np.ndarray) -> None:
+def correct_by(peer: Peer, outcomes: Sequence[Outcome], progress: Progress) -> None:
+    """Fill in a pybaselines method's baselines. Lost points are bridged, and other faults named."""
+    for done, o in enumerate(outcomes, 1):
+        axis, rows = ascending(o.axis, (o.spectra - o.blank)[o.filled])
+        marks, places = Inspection.of(axis, rows, None).marks, np.searchsorted(axis, o.axis)
+        try:
+            baselines = peer.baselines(axis, bridged(axis, rows, is_lost(marks)))
+        except (AttributeError, TypeError, ValueError) as error:
+            raise ValueError(f"--method {peer.method}: {error}") from error
+        none = np.zeros(len(rows), int)
+        _share_out([o], np.inf, baselines[:, places], none, marks[:, places], none, none)
+        progress(done, len(outcomes))
+
+
+def _share_out(outcomes: Sequence[Outcome], max_width: float, *found: np.ndarray) -> None:
     start = 0
     for o in outcomes:
-        for whole, own in zip(found, (o.baselines, o.distances, o.faults, o.material), strict=True):
+        parts = o.baselines, o.distances, o.faults, o.material, o.doubts
+        for whole, own in zip(found, parts, strict=True):
             own[o.filled] = whole[start : start + len(o.filled)]
-        start += len(o.filled)
+        o.baselines += o.blank
+        start, o.max_width = start + len(o.filled), max_width
 
 
 def each_spectrum(outcomes: Sequence[Outcome]) -> Iterator[tuple[Outcome, int]]:

@@ -4,6 +4,7 @@ Axes ascend here. Each kind of fault must stand out from the noise, and from wha
 """
 
 import enum
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -51,8 +52,14 @@ class Inspection:
     mended: np.ndarray  # the rows without their steps, and with every other fault bridged
 
     @classmethod
-    def of(cls, axis: np.ndarray, rows: np.ndarray, max_width: float | None) -> Self:
-        """Dips are looked for only if the FWHM of the widest band is given."""
+    def of(
+        cls,
+        axis: np.ndarray,
+        rows: np.ndarray,
+        max_width: float | None,
+        lines: Sequence[float] = (),
+    ) -> Self:
+        """Dips are sought only given the widest band's FWHM. A peak at `lines` is no spike."""
         marks = np.zeros(rows.shape, np.uint8)
         marks[np.isnan(rows)] = Fault.GAP
         rows = bridged(axis, rows, marks > 0)
@@ -60,7 +67,9 @@ class Inspection:
         marks[_saturated(rows, noise) & (marks == 0)] = Fault.SATURATED
         marks[_zeros(rows, noise) & (marks == 0)] = Fault.ZEROS
         rows = bridged(axis, rows, marks == Fault.ZEROS)
+        near = np.isin(np.arange(len(axis)), np.searchsorted(axis, lines))
         mended = despiked(rows)
+        np.maximum(mended, rows, out=mended, where=ndimage.maximum_filter1d(near, RUN))
         marks[(mended != rows) & (marks == 0)] = Fault.SPIKE
         jumps = _jumps(axis, mended, noise, is_lost(marks))
         marks[jumps != 0] = Fault.STEP
@@ -108,7 +117,7 @@ def _zeros(rows: np.ndarray, noise: np.ndarray) -> np.ndarray:
             sides = [side[:STEP_REACH] for side in (before, after) if len(side)]
             least = SURE * noise[i, 0]
             sudden = [2 * side[0] > np.median(side) > least and side[0] > least for side in sides]
-            zeros[i, run] = bool(sudden) and all(sudden)
+            zeros[i, run] = all(sudden)
     return zeros
 
 

@@ -60,6 +60,11 @@ def shifts(axis: np.ndarray) -> np.ndarray:
     return axis
 
 
+def default_width(axis: np.ndarray) -> float:
+    """The FWHM of the widest band, in the units of an ascending axis."""
+    return float(BROAD_BAND * np.ptp(axis) / np.ptp(shifts(axis)))
+
+
 def ascending(axis: np.ndarray, spectra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The distinct axis values, and float64 spectra on them. Repeats are averaged."""
     distinct, groups = np.unique(axis, return_inverse=True)

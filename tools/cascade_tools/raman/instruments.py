@@ -62,7 +62,11 @@ def _head(path: Path) -> bytes:
 
 
 def _wdf(module: Any, path: Path) -> Iterator[Spectrum]:
-    with contextlib.closing(module.WDFReader(path)) as file:
+    class WithoutMapShape(module.WDFReader):
+        def _parse_wmap(self) -> None:
+            """It would refuse a map whose stated origin is not its first position."""
+
+    with contextlib.closing(WithoutMapShape(path)) as file:
         spectra = file.spectra.reshape(-1, len(file.xdata))[: file.count]
     places = {name: getattr(file, f"{name.lower()}pos", ()) for name in "XYZ"}
     places = {name: values for name, values in places.items() if np.any(values)}

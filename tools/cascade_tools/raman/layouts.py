@@ -207,6 +207,11 @@ class _Search:
         ys = ys or self.intensity_columns(x or 0, places)
         if x in ys:
             raise ValueError(f"{table.path}: {table.columns.label(x)} is given as both --x and --y")
+        if x is not None and x + 1 in ys and len(ys) > 1 and self.are_decimals(x):
+            raise ValueError(
+                f"{table.path} seems to have the comma as both its decimal mark and its "
+                "separator: export it again with points or semicolons"
+            )
         points = self.measured(period, x, ys)
         axis = points.astype(np.float64) if x is None else self.axis(points, x)
         rows = np.add.outer(starts, points)[:, None]
@@ -218,6 +223,14 @@ class _Search:
             ]
             names = [f"{spot} {name}" if len(ys) > 1 else spot for spot in spots for name in names]
         return Arrangement(axis, cells.reshape(-1, len(points)), names)
+
+    def are_decimals(self, x: int) -> bool:
+        """Whether the axis is far more even with the next column as its digits after the point."""
+        if getattr(self.table, "separator", None) != "," or np.any(self.values[:, x : x + 2] % 1):
+            return False
+        joined = parse_numbers(list(map("{}.{}".format, *map(self.table.text, (x, x + 1)))))
+        bends = [np.abs(np.diff(axis, 2)).sum() for axis in (joined, self.values[:, x])]
+        return bool(bends[0] < bends[1] / 2)
 
     def axis(self, rows: np.ndarray, x: int) -> np.ndarray:
         axis = self.values[rows, x]

@@ -10,19 +10,22 @@ from cascade_ref.backends import serial_blas
 from cascade_ref.data import Progress
 
 from .band_fit import Bands
+from .faults import is_lost
 from .grid import checked
 from .model import BaselineModel
+from .opinion import second_opinion
 from .survey import SpectrumBatch, Survey
 
 
 @dataclass(frozen=True)
 class Correction:
-    """The first two have the spectra's shape, and the next two a value for each spectrum."""
+    """The first two have the spectra's shape, and the next three a value for each spectrum."""
 
     baselines: np.ndarray
     faults: np.ndarray  # the Fault at each point, or 0
     distances: np.ndarray  # past 1, a spectrum is unlike the others of its material
     material: np.ndarray  # an index into `models`
+    doubts: np.ndarray  # past 1, a second opinion finds much background left: look at it
     models: list[BaselineModel]
 
 
@@ -48,6 +51,7 @@ def correct_all(
         done.faults.reshape(shape),
         done.distances.reshape(shape[:-1]),
         done.material.reshape(shape[:-1]),
+        done.doubts.reshape(shape[:-1]),
         done.models,
     )
 
@@ -75,8 +79,9 @@ def correct_batches(
             own = labels == label
             found = models[label].examine(batch.axis, batch.spectra[own])
             baselines[own], distances[own], faults[own] = found
-        distances[survey.strays[ranks]] = np.inf
-        results.append(Correction(baselines, faults, distances, labels, models))
+        distances[survey.strays[ranks] & ~is_lost(faults).all(axis=1)] = np.inf
+        _, doubts = second_opinion(batch.axis, batch.spectra - baselines, faults, survey.max_width)
+        results.append(Correction(baselines, faults, distances, labels, doubts, models))
     if progress:
         progress(count, count)
     return results

@@ -16,7 +16,7 @@ from . import storage
 from .band_fit import BandFit, Bands
 from .bands.measuring import measure
 from .faults import Fault, is_lost
-from .grid import Grid, ascending, checked
+from .grid import Grid, ascending, checked, default_width
 from .survey import BLOCK, SpectrumBatch, Survey
 from .trained import TrainedCascade, published_config
 
@@ -93,6 +93,12 @@ class BaselineModel(Stored):
             cascade, grid, axis, spectra, baselines, progress=progress, callback=callback
         )
         return cls(grid, trained, np.empty((0, 2)))
+
+    @property
+    def max_width(self) -> float:
+        """The FWHM past which a hump is background."""
+        method = self.method
+        return method.max_width if isinstance(method, BandFit) else default_width(self.grid.axis)
 
     @property
     def cascade(self) -> Cascade:

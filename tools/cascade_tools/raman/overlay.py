@@ -24,15 +24,18 @@ class Panel:
     corrected: np.ndarray
     note: str = ""
     truth: np.ndarray | None = None
+    second: np.ndarray | None = None  # another opinion on the baseline
 
 
 def chosen_panels(outcomes: Sequence[Outcome]) -> list[Panel]:
-    """One spectrum for each model and for each kind of note; then others, evenly spread."""
+    """The most doubtful first; one for each model and kind of note; then others, evenly spread."""
     spots, firsts = list(each_spectrum(outcomes)), dict[object, int]()
     for i, (outcome, row) in enumerate(spots):
         for kind in (outcome.material[row], *(note.split()[0] for note in outcome.notes(row))):
             firsts.setdefault(kind, i)
-    chosen = sorted(set(firsts.values()))[:MAX_PANELS]
+    doubts = np.concatenate([outcome.doubts for outcome in outcomes])
+    worst = [i for i in np.argsort(-doubts)[: MAX_PANELS // 2].tolist() if doubts[i] > 1]
+    chosen = list(dict.fromkeys([*worst, *sorted(firsts.values())]))[:MAX_PANELS]
     others = np.setdiff1d(np.arange(len(spots)), chosen)
     count = min(len(others), max(0, MIN_PANELS - len(chosen)))
     chosen += others[np.linspace(0, len(others) - 1, count).astype(int)].tolist()
@@ -44,8 +47,9 @@ def chosen_panels(outcomes: Sequence[Outcome]) -> list[Panel]:
             o.baselines[row],
             o.corrected[row],
             "; ".join(o.notes(row)),
+            second=o.second_baseline(row) if o.doubts[row] > 1 else None,
         )
-        for o, row in (spots[i] for i in sorted(chosen))
+        for o, row in (spots[i] for i in chosen)
     ]
 
 
@@ -67,15 +71,17 @@ def write_overlay(path: PathLike, panels: Sequence[Panel], title: str = "") -> N
 def _draw(above: Any, below: Any, panel: Panel) -> None:
     order = np.argsort(panel.axis)
     x, y, baseline = panel.axis[order], panel.spectrum[order], panel.baseline[order]
-    title, families = _drawable(panel.title)
+    title = panel.title
     if len(title) > TITLE_LENGTH:
         title = "…" + title[-TITLE_LENGTH:]
-    above.set_title(title, fontsize=9, family=families)
+    above.set_title(title, fontsize=9)
     above.tick_params(labelbottom=False)
     above.plot(x, y, color="0.45", linewidth=0.6, label="spectrum")
     if panel.truth is not None:
         above.plot(x, panel.truth[order], color="tab:orange", linewidth=3, label="true baseline")
     above.plot(x, baseline, color="tab:blue", linewidth=1.2, label="baseline found")
+    if panel.second is not None:
+        above.plot(x, panel.second[order], "--", color="tab:red", label="second opinion")
     below.axhline(0, color="tab:blue", linewidth=0.6)
     below.plot(x, panel.corrected[order], color="tab:green", linewidth=0.6, label="corrected")
     note = panel.note if len(panel.note) < TITLE_LENGTH else panel.note[:TITLE_LENGTH] + "…"
@@ -87,18 +93,3 @@ def _draw(above: Any, below: Any, panel: Panel) -> None:
     room = 4 * (max(np.nanquantile(y, 0.93), baseline.max()) - low)
     if 0 < room < np.nanmax(y) - low:
         above.set_ylim(low - 0.04 * room, low + room)
-
-
-def _drawable(text: str) -> tuple[str, list[str]]:
-    """The installed fonts that the text needs. A letter that none has is given by its code."""
-    from matplotlib import font_manager
-
-    default = font_manager.get_font(font_manager.findfont("DejaVu Sans"))
-    families, missing = ["DejaVu Sans"], {c for c in text if not default.get_char_index(ord(c))}
-    for entry in font_manager.fontManager.ttflist:
-        if missing and entry.weight == 400 and "Last Resort" not in entry.name:
-            font = font_manager.get_font(entry.fname)
-            if found := {c for c in missing if font.get_char_index(ord(c))}:
-                families.append(entry.name)
-                missing -= found
-    return "".join(ascii(c)[1:-1] if c in missing else c for c in text), families

@@ -1,4 +1,4 @@
-"""A baseline model's archive. Version 1 holds a trained Cascade, and version 2 a band fit."""
+"""A baseline model's archive. Version 1 holds a trained Cascade, and later ones a band fit."""
 
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
@@ -14,13 +14,13 @@ from .grid import MIN_POINTS, Grid
 from .likeness import CELLS, Likeness
 from .trained import TrainedCascade
 
-CASCADE, BAND_FIT = 1, 2
+CASCADE, BAND_FIT = 1, 3
 PREFIX = "raman."
 
 
 @dataclass(frozen=True)
 class _Common:
-    """What both versions hold."""
+    """What all versions hold."""
 
     axis: Annotated[np.ndarray, Axes("axis")]
     stride: Size
@@ -48,7 +48,7 @@ def unpack_parts(
 ) -> tuple[Grid, BandFit | TrainedCascade, np.ndarray]:
     common = unpack(_Common, header, arrays, PREFIX)
     grid = Grid(common.axis, common.stride)
-    if header["version"] == BAND_FIT:
+    if header["version"] != CASCADE:
         fit = unpack(BandFit, header, arrays, PREFIX, {"points": grid.size})
         low, high = (checks.number("its lit range", end, *grid.axis[[0, -1]]) for end in fit.lit)
         return grid, replace(fit, lit=(low, high)), common.bands

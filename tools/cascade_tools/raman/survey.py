@@ -15,8 +15,8 @@ from cascade_ref.base import checks
 
 from .band_fit import BandFit, Bands
 from .coding import scaled, trend_and_scale
-from .faults import Inspection
-from .grid import BROAD_BAND, NOTCH, Grid, ascending, pooled, shifts
+from .faults import RUN, Fault, Inspection
+from .grid import NOTCH, Grid, ascending, default_width, pooled
 from .noise import noise_excess, noise_level
 
 Links = list[tuple[np.ndarray, np.ndarray]]  # rows, and the rows that they are joined to
@@ -36,6 +36,7 @@ PHASES, SPECTRA_PER_PHASE = 8, 3
 MANY = 8  # spectra, and points on either side of a narrow line
 DAMAGE = 0.02  # a spectrum is not learnt from if so much more of it is lost than is usual
 NEARLY_ALL = 0.95  # files are one series too, if so many of their spectra are of one material
+BY_CHANCE = 12  # times their mean number: more cosmic rays than that never fall on one point
 STRAY = 0.1  # a phase is odd if it is under this share of a series
 
 
@@ -52,6 +53,7 @@ class SpectrumBatch:
 class Survey:
     grid: Grid
     max_width: float
+    lines: tuple[float, ...]  # where many spectra have a sharp peak, which is then a band
     rows: np.ndarray  # mended, of like strength, and in an order of their own
     sound: np.ndarray
     ranks: np.ndarray  # where each given spectrum is in that order
@@ -61,18 +63,16 @@ class Survey:
     @classmethod
     def of(cls, batches: Sequence[SpectrumBatch], max_width: float | None) -> Self:
         grid = Grid.of(_shared_axis(batches), POINTS)
-        if max_width is None:
-            max_width = BROAD_BAND * grid.span / float(np.ptp(shifts(grid.axis)))
-        else:
-            max_width = checks.number("max_width", max_width, 0, np.inf, above=True)
-        blocks = []
-        for batch in batches:
-            for part in slices(len(batch.spectra), BLOCK):
-                axis, rows = ascending(batch.axis, batch.spectra[part])
-                seen = Inspection.of(axis, rows, max_width)
-                blocks.append((grid.values(axis, seen.mended), grid.where(axis, seen.sound)))
-        rows, sound = map(np.concatenate, zip(*blocks, strict=True))
+        max_width = default_width(grid.axis) if max_width is None else max_width
+        max_width = checks.number("max_width", max_width, 0, np.inf, above=True)
+        rows, sound, spikes = _inspected(batches, grid, max_width, ())
+        repeated = spikes >= np.clip(len(rows), 2, RUN + 1) + int(BY_CHANCE * spikes.mean())
+        if lines := tuple(grid.axis[repeated].tolist()):
+            rows, sound, _ = _inspected(batches, grid, max_width, lines)
+        varies = np.ptp(rows, axis=1) > 0  # an empty pixel of a map tells nothing of its material
         order = np.lexsort([(rows * grid.positions).sum(axis=1), rows.sum(axis=1)])
+        order, ranks = order[varies[order] | ~varies.any()], np.zeros(len(rows), int)
+        ranks[order] = np.arange(len(order))
         rows, series = rows[order], np.concatenate([batch.series for batch in batches])[order]
         detail, strength = _detail(grid, rows, max_width)
         labels, strays = _materials(detail, series)
@@ -80,14 +80,30 @@ class Survey:
             own = strength[labels == label]
             strength[labels == label] = np.maximum(own, np.median(own) / 2)
         rows = scaled(rows, strength)
-        return cls(grid, max_width, rows, sound[order], np.argsort(order), labels, strays)
+        return cls(grid, max_width, lines, rows, sound[order], ranks, labels, strays)
 
     def fit(self, label: int, known: Bands) -> tuple[BandFit, np.ndarray]:
         own = np.flatnonzero(self.labels == label)
         damage = np.mean(~self.sound[own], axis=1)
         chosen = _spread(own[damage <= np.median(damage) + DAMAGE])
         rows = _without_lone_lines(self.rows[chosen])
-        return BandFit.of(self.grid, rows, self.sound[chosen], known, self.max_width)
+        return BandFit.of(self.grid, rows, self.sound[chosen], known, self.max_width, self.lines)
+
+
+def _inspected(
+    batches: Sequence[SpectrumBatch], grid: Grid, max_width: float, lines: Sequence[float]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The mended rows and their sound points on the grid, and the spikes at each of its axis."""
+    blocks, spikes = [], np.zeros(len(grid.axis))
+    for batch in batches:
+        for part in slices(len(batch.spectra), BLOCK):
+            axis, rows = ascending(batch.axis, batch.spectra[part])
+            seen = Inspection.of(axis, rows, max_width, lines)
+            blocks.append((grid.values(axis, seen.mended), grid.where(axis, seen.sound)))
+            peaks = (seen.marks == Fault.SPIKE) & (rows - seen.steps > seen.mended)
+            np.add.at(spikes, np.searchsorted(grid.axis[:-1], axis), peaks.sum(axis=0))
+    rows, sound = map(np.concatenate, zip(*blocks, strict=True))
+    return rows, sound, spikes
 
 
 def _without_lone_lines(rows: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ A background is a quadratic plus sine waves whose variances follow a Matérn spe
 """
 
 import itertools
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,14 @@ VARIANCES = np.logspace(-10, 3, 53)[:, None]
 WING_LENGTHS = np.geomspace(0.012, 0.1, 3)[:, None]
 FREE = 1e4  # the deviation of a term that has no prior, in units of the data's own
 FREEDOM_PRICE = 18  # what each of the waves' degrees of freedom must explain
+
+
+class Limit(NamedTuple):
+    """How rough a background may be."""
+
+    freedom: float = np.inf
+    lengths: np.ndarray = LENGTHS
+    orders: tuple[float, ...] = ORDERS
 
 
 def basis(t: np.ndarray) -> np.ndarray:
@@ -42,9 +51,9 @@ def wave_sizes(length: float, order: float) -> np.ndarray:
 
 
 def likeliest_sizes(
-    design: np.ndarray, data: np.ndarray, prior: np.ndarray, price: float, freedom: float
+    design: np.ndarray, data: np.ndarray, prior: np.ndarray, price: float, limit: Limit
 ) -> np.ndarray:
-    """The waves' deviations that make the rows of `data` likeliest, within degrees of `freedom`.
+    """The waves' deviations that make the rows of `data` likeliest, within the `limit`.
 
     Data and design are in units of the noise. The design's first WAVES rows are the waves; the
     others are integrated out, under zero-mean priors with the precisions that `prior` has for them.
@@ -56,14 +65,14 @@ def likeliest_sizes(
     gram = gram[:WAVES, :WAVES] - through @ gram[WAVES:, :WAVES]
     projections = projections[:WAVES] - through @ projections[WAVES:]
     best, result = -np.inf, np.zeros(WAVES)
-    for length, order in itertools.product(LENGTHS, ORDERS):
+    for length, order in itertools.product(limit.lengths, limit.orders):
         sizes = wave_sizes(length, order)
         values, vectors = np.linalg.eigh(sizes[:, None] * gram * sizes)
         power = np.square(vectors.T @ (sizes[:, None] * projections)).mean(axis=1)
         gain = VARIANCES * np.maximum(values, 0)
         used = (gain / (1 + gain)).sum(axis=1)
         evidence = (VARIANCES * power / (1 + gain) - np.log1p(gain)).sum(axis=1)
-        evidence = np.where(used <= freedom, evidence - price * used, -np.inf)
+        evidence = np.where(used <= limit.freedom, evidence - price * used, -np.inf)
         if evidence.max() > best:
             best, result = evidence.max(), sizes * np.sqrt(VARIANCES[evidence.argmax()])
     return result

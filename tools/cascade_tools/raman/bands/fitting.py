@@ -42,6 +42,7 @@ class Decomposition:
     sizes: np.ndarray  # the prior deviations of the background's waves
     shown: np.ndarray  # the least deviations, which the set has shown
     smooth: np.ndarray  # the background's basis
+    firmness: float = 1  # on the price of a pedestal, away from the ends
 
 
 class Problem:
@@ -111,7 +112,7 @@ def _valleys(state: Decomposition) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     ]
     valleys, shares = (
         np.append(valleys, ends),
-        np.append(counts / len(windows), [END_SHARE, END_SHARE]),
+        np.append(state.firmness * counts / len(windows), [END_SHARE, END_SHARE]),
     )
     named = shapes.profiles(state.t[valleys], state.bands[: len(state.known)]).sum(axis=0)
     pull = np.sqrt(PEDESTAL_PRICE * shares) / state.level
@@ -211,11 +212,11 @@ def pruned(state: Decomposition) -> Decomposition:
     return replace(state, bands=bands[kept])
 
 
-def retuned(state: Decomposition, freedom: float) -> Decomposition:
+def retuned(state: Decomposition, limit: background.Limit) -> Decomposition:
     """Choose the background's stiffness again, allowing for all that the bands could still do."""
     problem = Problem(state)
     design = np.vstack([problem.smooth, problem.slopes(state.bands)])
     prior = np.append(problem.smooth_precision, problem.precision)
     misfit = problem.misfit(state.bands)[None]
-    sizes = background.likeliest_sizes(design, misfit, prior, background.FREEDOM_PRICE, freedom)
+    sizes = background.likeliest_sizes(design, misfit, prior, background.FREEDOM_PRICE, limit)
     return replace(state, sizes=np.maximum(sizes, state.shown))

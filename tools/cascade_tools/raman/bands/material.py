@@ -136,9 +136,9 @@ def learn(
     if len(rows) > 1:
         # What the set shows to be background is background in its mean too. But broad bands that
         # vary look rough as well, so it must leave no wide band, or else fit far better.
-        shown = _about(mean, rows, np.inf, STEADY)[1]
+        shown = _about(mean, rows, background.Limit(), STEADY)[1]
         rival = search.decompose(replace(start, shown=shown), near_laser)
-        rough = _about(rival, rows, np.inf)[0]
+        rough = _about(rival, rows, background.Limit())[0]
         stiff_misfit, rough_misfit = (m.fit(rows, sound)[1].mean() for m in (material, rough))
         if not search.wide_bands(rival).any() or stiff_misfit > FAR_BETTER * rough_misfit:
             mean, material = rival, rough
@@ -153,11 +153,11 @@ def learn(
 
 
 def _about(
-    mean: Decomposition, rows: np.ndarray, freedom: float, wander: float = 1
+    mean: Decomposition, rows: np.ndarray, limit: background.Limit, wander: float = 1
 ) -> tuple[Material, np.ndarray]:
     """The curves about a set's mean, and the deviations of the backgrounds' waves.
 
-    The waves have at most that `freedom`. Wide bands move and widen by `wander` times VARIATION.
+    The waves keep within the `limit`. Wide bands move and widen by `wander` times VARIATION.
     """
     t, bands, usable, excess = mean.t, mean.bands, np.isfinite(mean.slack), noise_excess(rows)
     level = excess * np.sqrt(np.mean(noise_level(rows) ** 2))
@@ -173,7 +173,7 @@ def _about(
     design = np.vstack([smooth, signal]) * weight
     data = _apart_from_bands(rows - mean.y, mean) * weight
     prior = background.precision(mean.sizes, len(design))
-    shown = background.likeliest_sizes(design, data, prior, SET_PRICE, freedom)
+    shown = background.likeliest_sizes(design, data, prior, SET_PRICE, limit)
     sizes = np.maximum(shown, mean.sizes)
     smooth /= np.sqrt(background.precision(sizes, len(smooth)))[:, None]
     return Material(smooth, signal, noise, slack, usable, excess, 1.0), sizes

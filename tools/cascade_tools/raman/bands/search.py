@@ -19,6 +19,13 @@ MAX_BANDS = 90
 STIFF_ROUNDS, ROUNDS = 3, 6
 # The background's degrees of freedom, beyond a quadratic, for each FWHM of the widest band.
 STIFF, SUPPLE, LOOSE = 0.3, 0.8, 2.5
+# The priors that rival backgrounds start from: correlation lengths in those FWHM, and an order.
+# A Gaussian hump of twice that width has a length of 1.2.
+HUMPS = ((1.6, 2.2), 30), ((1.1,), 30), ((2.5,), 5)
+FIRM, FAIR = 50, 4  # their firmness while they grow, and that of all when they are compared
+# How far a hump must be concave, in those FWHM, and how much further for each range of the spectrum
+# that it takes. A Gaussian twice as wide as a band has 1.7, and the band of liquid water has 1.3.
+CREST, CREST_PER_GAIN = 1.1, 0.35
 MISFIT = 0.015  # real bands differ from their fitted shape by about this share of their height
 HALO = 0.02  # the reach of a misfit in a band's tails
 TRIAL_WIDTHS = 10
@@ -68,15 +75,12 @@ def _named_band(rough: np.ndarray, centre: float, width: float) -> np.ndarray:
 def decompose(state: Decomposition, near_laser: bool) -> Decomposition:
     """If the axis starts `near_laser`, the background may have a wing there."""
     trials, white = _Trials.of(state.t, state.widest), state.noise
-    stiff, supple, loose = (freedom(state, rate) for rate in (STIFF, SUPPLE, LOOSE))
+    stiff, supple = freedom(state, STIFF), freedom(state, SUPPLE)
     # A stiff background at first, or it would take the broad bands before they were found.
     state = _grown(state, trials, STIFF_ROUNDS, stiff, white)
     state = _grown(state, trials, ROUNDS, supple, white)
-    # Wide bands may stand in for a rough background. That shows if a looser one needs none at all.
-    if (wide := wide_bands(state)).any():
-        rival = _grown(_keeping(state, ~wide), trials, STIFF_ROUNDS, loose)
-        if not wide_bands(rival).any():
-            state = min(state, rival, key=score)
+    if wide_bands(state).any():  # several may be adding up to one hump
+        state = _without_humps(state, trials)
     if near_laser:
         rival = _grown(_winged(state), trials, STIFF_ROUNDS, supple)
         if _has_true_wing(rival):
@@ -84,14 +88,38 @@ def decompose(state: Decomposition, near_laser: bool) -> Decomposition:
     return state
 
 
-def freedom(state: Decomposition, rate: float) -> float:
+def _without_humps(state: Decomposition, trials: "_Trials") -> Decomposition:
+    """Or a better rival, whose background takes a wide hump or leaves no wide band at all."""
+    narrow = _keeping(state, ~wide_bands(state))
+    loose = _grown(narrow, trials, STIFF_ROUNDS, freedom(state, LOOSE))
+    rivals = [state] if wide_bands(loose).any() else [state, loose]
+    for lengths, order in HUMPS:
+        limit = background.Limit(np.inf, np.multiply(lengths, _widest_fwhm(state)), (order,))
+        rival = _grown(replace(narrow, firmness=FIRM), trials, STIFF_ROUNDS, limit)
+        rivals += [rival] if _takes_a_hump(state, rival) else []
+    return min(rivals, key=lambda rival: score(refined(replace(rival, firmness=FAIR))))
+
+
+def freedom(state: Decomposition, rate: float) -> background.Limit:
     """So many degrees of freedom for each FWHM of the widest band, known or allowed."""
-    return rate / (2 * np.exp(state.known[:, WIDTH]).max(initial=state.widest))
+    return background.Limit(rate / _widest_fwhm(state))
+
+
+def _widest_fwhm(state: Decomposition) -> float:
+    return 2 * np.exp(state.known[:, WIDTH]).max(initial=state.widest)
 
 
 def wide_bands(state: Decomposition) -> np.ndarray:
     unknown = np.arange(len(state.bands)) >= len(state.known)
     return unknown & (np.exp(state.bands[:, WIDTH]) > NARROW * state.widest)
+
+
+def _takes_a_hump(state: Decomposition, rival: Decomposition) -> bool:
+    """Whether the rival's background is concave for a wide stretch where it gains the most."""
+    old, new = (Problem(own).weights() @ own.smooth for own in (state, rival))
+    stretches, _ = ndimage.label(np.gradient(np.gradient(new, state.t), state.t) < 0)
+    crest = np.ptp(state.t[stretches == stretches[np.argmax(new - old)]]) / _widest_fwhm(state)
+    return bool(crest > CREST + CREST_PER_GAIN * np.max(new - old))
 
 
 def _keeping(state: Decomposition, kept: np.ndarray) -> Decomposition:
@@ -158,14 +186,14 @@ def _grown(
     state: Decomposition,
     trials: _Trials,
     rounds: int,
-    most_freedom: float,
+    limit: background.Limit,
     white: np.ndarray | None = None,
 ) -> Decomposition:
     """Add bands until none is worth it. Given the `white` noise, keep revising the noise too."""
     for turn in range(rounds):
         if white is not None:
             state = _with_patterned_noise(state, white)
-        state = retuned(state, most_freedom)
+        state = retuned(state, limit)
         new = trials.best(state)
         if turn and not len(new):
             break

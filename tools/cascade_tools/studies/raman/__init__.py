@@ -33,13 +33,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> StudyReport:
-    from . import peers, reports  # late, since every study's options are loaded together
+    from . import reports  # late, since every study's options are loaded together
 
     checks.integer("--seed", args.seed, 0, 2**31)
     if not (args.unlabelled or args.measured or args.speed):
         return reports.arms(args)
-    if not peers.available():
-        raise ValueError(peers.MISSING)
     if args.speed:
         return reports.speed(args)
     return reports.measured(args) if args.measured else reports.unlabelled(args)

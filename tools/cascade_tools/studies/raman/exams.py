@@ -10,8 +10,9 @@ import numpy as np
 
 from ...raman import BaselineModel
 from ...raman.labelled import Labelled
+from ...raman.opinion import Peer
 from ...raman.synthetic import FAMILIES, SHAPES, Substance, random_substance, rmse
-from .peers import Peer, best_peer
+from .peers import best_peer
 
 SPECTRA, FRESH, ALONE = 32, 100, 2  # for each material: to train on, to test on, and singly
 TAUGHT = 1000  # further spectra, which the band fit labels for a Cascade

@@ -1,38 +1,15 @@
 """The classical methods of pybaselines, tuned with the truth in hand."""
 
-import importlib.util
 import itertools
-import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-MISSING = "the comparison needs pybaselines: pip install pybaselines"
+from ...raman.opinion import Peer
+
 # (spectra, settings that go on): every setting is tried on a few spectra, the best on them all.
 ROUNDS = ((3, 16), (10, 4), (None, 1))
-
-
-@dataclass(frozen=True)
-class Peer:
-    method: str
-    options: dict[str, Any]
-
-    def __str__(self) -> str:
-        return f"{self.method}({', '.join(f'{k}={v:.3g}' for k, v in self.options.items())})"
-
-    def baselines(self, axis: np.ndarray, spectra: np.ndarray) -> np.ndarray:
-        from pybaselines import Baseline
-
-        method = getattr(Baseline(axis), self.method)
-        with warnings.catch_warnings(), np.errstate(all="ignore"):
-            warnings.simplefilter("ignore")  # poor settings fail to converge, and say so
-            return np.array([method(spectrum, **self.options)[0] for spectrum in spectra])
-
-
-def available() -> bool:
-    return importlib.util.find_spec("pybaselines") is not None
 
 
 def candidates(points: int) -> Iterator[Peer]:
@@ -63,8 +40,6 @@ def best_peer(
     points: int, error: Callable[[Peer, slice], float], methods: tuple[str, ...] | None = None
 ) -> tuple[Peer, float]:
     """The setting with the least `error(peer, which spectra)`, and that error on all of them."""
-    if not available():
-        raise ValueError(MISSING)
 
     def tried(peer: Peer, count: int | None) -> float:
         try:

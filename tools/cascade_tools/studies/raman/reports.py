@@ -17,9 +17,10 @@ from ...console import epoch_bar, progress_bar, text_table
 from ...plots import log_y
 from ...raman import BaselineModel, correct_all, read_spectra
 from ...raman.labelled import Labelled
+from ...raman.opinion import Peer
 from ...raman.synthetic import lithium_cobalt_oxide, rmse
 from ..report import StudyReport
-from . import exams, peers
+from . import exams
 
 NOISE = (0, 20, 60)  # counts, on top of each spectrum's own
 MAP_SPECTRA, MAP_POINTS, REPEATS = 2000, (400, 1024, 2048), 3
@@ -60,13 +61,8 @@ def arms(args: argparse.Namespace) -> StudyReport:
         rows[name] = {"rmse": errors, "fit_seconds": round(seconds, 1)}
         print(f"{name}: fitted in {seconds:.1f} s, RMSE {errors[0]:.2f}", flush=True)
     notes = [OURS, f"The noisy ridge arms were trained with σ = {NOISE[1]} added."]
-    if peers.available():
-        rows["best pybaselines"] = _peer_row(tests, args.quick)
-        notes.append(
-            "pybaselines, tuned at each σ: " + "; ".join(rows["best pybaselines"]["peers"])
-        )
-    else:
-        notes.append(f"No classical methods: {peers.MISSING}")
+    rows["best pybaselines"] = _peer_row(tests, args.quick)
+    notes.append("pybaselines, tuned at each σ: " + "; ".join(rows["best pybaselines"]["peers"]))
     cells = [
         [n, *(f"{e:.2f}" for e in r["rmse"]), r.get("fit_seconds", "")] for n, r in rows.items()
     ]
@@ -176,7 +172,7 @@ def measured(args: argparse.Namespace) -> StudyReport:
 def speed(args: argparse.Namespace) -> StudyReport:
     """Fitting and correcting a map, beside arPLS at its defaults. It fails if it is slower."""
     count, rows = MAP_SPECTRA // 10 if args.quick else MAP_SPECTRA, []
-    methods = partial(correct_all, series=True), peers.Peer("arpls", {}).baselines
+    methods = partial(correct_all, series=True), Peer("arpls", {}).baselines
     for points in MAP_POINTS:
         sample = lithium_cobalt_oxide(points).measure("humps", count, args.seed)
         runs = [partial(method, sample.axis, sample.spectra) for method in methods]
