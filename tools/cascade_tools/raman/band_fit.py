@@ -83,7 +83,9 @@ class BandFit:
         baselines += _covering(self._floor(mended, noise) - baselines, reach)
         # Bands are never negative, so what lies well below the baseline takes the baseline with it.
         ceiling = ndimage.uniform_filter1d(mended, BLUR) + MARGIN * noise
-        baselines += seen.steps - _covering(baselines - np.maximum(ceiling, mended), reach)
+        ceiling = np.maximum(ceiling, mended)
+        baselines -= _covering((baselines - ceiling) * (seen.sound & ~blocked), reach)
+        baselines = np.minimum(baselines, ceiling) + seen.steps
         follows = is_dark(marks) | (marks == Fault.SATURATED)
         return np.where(follows, np.minimum(baselines, rows), baselines), distances, marks
 

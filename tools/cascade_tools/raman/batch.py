@@ -62,10 +62,8 @@ class Outcome:
         return "check" if self.doubts[row] > 1 else "yes"
 
     def second_baseline(self, row: int) -> np.ndarray:
-        left, _ = second_opinion(
-            self.axis, self.corrected[[row]], self.faults[[row]], self.max_width
-        )
-        return self.baselines[row] + left[0]
+        y, under, faults = self.spectra[[row]], self.baselines[[row]], self.faults[[row]]
+        return second_opinion(self.axis, y, under, faults, self.max_width)[0][0]
 
     def notes(self, row: int) -> list[str]:
         if self.material[row] == NO_MODEL:
@@ -155,7 +153,7 @@ def correct_with(
             for outcome in same:
                 outcome.refusal = str(error)
             continue
-        _, doubts = second_opinion(batch.axis, batch.spectra - baselines, faults, model.max_width)
+        _, doubts = second_opinion(batch.axis, batch.spectra, baselines, faults, model.max_width)
         baselines[distances > 1], doubts[distances > 1] = np.nan, 0
         material = np.where(distances > 1, NO_MODEL, 0)
         _share_out(same, model.max_width, baselines, distances, faults, material, doubts)

@@ -80,7 +80,7 @@ def correct_batches(
             found = models[label].examine(batch.axis, batch.spectra[own])
             baselines[own], distances[own], faults[own] = found
         distances[survey.strays[ranks] & ~is_lost(faults).all(axis=1)] = np.inf
-        _, doubts = second_opinion(batch.axis, batch.spectra - baselines, faults, survey.max_width)
+        _, doubts = second_opinion(batch.axis, batch.spectra, baselines, faults, survey.max_width)
         results.append(Correction(baselines, faults, distances, labels, doubts, models))
     if progress:
         progress(count, count)
