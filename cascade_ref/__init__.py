@@ -17,7 +17,7 @@ from .readout import Readout
 from .readout.training import Epoch
 from .spec.layers import Conv, Pool
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 
 __all__ = [
     "BackendUnavailableError", "Cascade", "CascadeConfig", "ColumnCoder", "Conv", "DivergenceError",

@@ -4,10 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from pybaselines import Baseline
 
 from cascade_tools.cli import main
 from cascade_tools.commands import demo
-from cascade_tools.raman import BaselineModel, read_spectra
+from cascade_tools.raman import BaselineModel, correct_all, read_spectra
 from cascade_tools.raman.results import result_names
 from cascade_tools.raman.synthetic import lithium_cobalt_oxide, rmse
 from cascade_tools.studies.raman import reports
@@ -269,3 +270,39 @@ def test_the_study_recovers_a_background_added_to_a_file(sample):
         ]
         < 1
     )
+
+
+def test_a_pybaselines_method_goes_through_the_same_outputs(sample, capsys):
+    name = save("s.csv", sample.axis[::-1], sample.spectra[0, ::-1])
+    assert correct(name, "--method", "arpls,lam=1e4") == 0
+    expected = Baseline(sample.axis).arpls(sample.spectra[0], lam=1e4)[0]
+    np.testing.assert_allclose(table("corrected/s.corrected.csv")[1, ::-1], expected, rtol=1e-6)
+    for method in ("nope", "arpls,nope=1"):
+        assert correct(name, "--method", method) == 2
+        assert "nope" in capsys.readouterr().err
+
+
+def test_a_blank_is_scaled_and_removed(sample, foreign, rng):
+    glass = foreign.spectra[0] - foreign.baselines[0]
+    spectra = sample.spectra[:3] + np.array([[0], [0.5], [2]]) * glass
+    save("glass.csv", sample.axis, 3 * glass)
+    assert correct(save("s.csv", sample.axis, *spectra), "--blank", "glass.csv") == 0
+    found = table("corrected/s.corrected.csv")[2::2]
+    assert rmse(found, (sample.spectra - sample.baselines)[:3]) < rmse(glass, 0) / 5
+
+
+def test_a_doubtful_baseline_is_marked_and_an_empty_pixel_is_named(rng):
+    axis = np.arange(400, 3900, 4.0)
+    hump = 1000 + 3000 * np.exp(-(((axis - 2000) / 700) ** 2)) + rng.normal(0, 5, len(axis))
+    name = save("s.csv", axis, hump, 0 * hump)
+    assert correct(name, "--bands", "2000:1100") == 1
+    assert [row["corrected"] for row in summary()] == ["check", "no"]
+    assert "empty" in summary()[1]["notes"]
+
+
+def test_a_map_in_one_column_takes_its_axis_from_a_file(sample):
+    np.savetxt("x.txt", sample.axis)
+    np.savetxt("y.txt", sample.spectra[:4].ravel())
+    assert correct("y.txt", "--axis", "x.txt", "--same-layout") == 0
+    expected = correct_all(sample.axis, sample.spectra[:4], series=True).baselines
+    np.testing.assert_allclose(table("corrected/y.corrected.csv")[1::2], expected, rtol=1e-6)

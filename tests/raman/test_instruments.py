@@ -73,6 +73,7 @@ def test_wdf(tmp_path):
         + block(b"XLST", struct.pack("<II8f", 1, 1, *AXIS))
         + block(b"YLST", struct.pack("<IIf", 4, 16, 0))
         + block(b"ORGN", places)
+        + block(b"WMAP", struct.pack("<ii6f3i", 0, 0, 10.5, 5, 0, 1, 1, 1, 2, 1, 1))  # elsewhere
     )
     axis, spectra, names = read(tmp_path / "s.wdf", content)
     assert (axis.tolist(), spectra.tolist(), names) == (AXIS, [Y, Y[::-1]], ["Z=-1", "Z=1.5"])

@@ -165,3 +165,11 @@ def test_a_cube_is_a_map(read):
         SPECTRA.tolist(),
         [f"row 0 column {j}" for j in range(3)],
     )
+
+
+def test_a_comma_as_both_decimal_mark_and_separator_is_refused(read, rng):
+    rows = list(zip(np.arange(200.3, 400, 0.9), rng.uniform(900, 999, 300), strict=False))
+    with pytest.raises(ValueError, match="both its decimal mark and its separator"):
+        read("".join(f"{x:.1f},{y:.3f}\n".replace(".", ",") for x, y in rows))
+    counts = "".join(f"{int(1.5 * x)},{y:.0f},{y + 7:.0f},{y - 5:.0f}\n" for x, y in rows)
+    assert len(read(counts)[1]) == 3

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from cascade_tools.raman import BaselineModel, Fault, correct_all
+from cascade_tools.raman.opinion import second_opinion
 from cascade_tools.raman.synthetic import rmse
 
 pytestmark = pytest.mark.slow
@@ -142,3 +143,57 @@ def test_broad_bands_that_vary_do_not_pass_for_a_rough_background(rng):
     found, water = correct_all(axis, spectra).baselines, axis > 3000
     left = (spectra - found)[:, water].sum() / (spectra - truth)[:, water].sum()
     assert left == pytest.approx(1, abs=0.15)
+
+
+def under_a_hump(rng, centre, width, count=1):
+    axis = np.arange(320, 2200, 2.0)
+    lines = rng.uniform((700, 12, 100), (1500, 30, 1000), (12, 3))
+    bands = sum(height * gaussian(at, fwhm, axis) for at, fwhm, height in lines)
+    heights = 3000 * rng.uniform(0.7, 1.3, (count, 1))
+    truth = 1500 + 3000 * np.exp(-axis / 1200) + heights * gaussian(centre, width, axis)
+    return axis, truth + bands + rng.normal(0, 10, truth.shape), truth
+
+
+@pytest.mark.parametrize("count", [1, 8])
+@pytest.mark.parametrize(("centre", "width"), [(1100, 600), (1400, 700), (900, 1000)])
+def test_a_hump_twice_as_wide_as_the_limit_is_background(centre, width, count, rng):
+    axis, spectra, truth = under_a_hump(rng, centre, width, count)
+    done = correct_all(axis, spectra, series=True)
+    assert np.abs(done.baselines - truth).max() < 100
+    assert (done.doubts < 1).all()
+
+
+def test_background_that_is_left_in_is_doubted_and_a_broad_band_is_not(rng):
+    axis, spectra, truth = under_a_hump(rng, 1100, 900)
+    for share in (0.2, 1):
+        low = truth - share * 3000 * gaussian(1100, 900, axis)
+        second, doubts = second_opinion(axis, spectra, low, np.zeros(low.shape), 300)
+        assert doubts[0] > 1 and rmse(second, truth) < rmse(low, truth) / 4
+    carbon = 500 + CARBON + rng.normal(0, NOISE, len(AXIS))
+    assert correct_all(AXIS, carbon).doubts < 1
+
+
+def test_a_baseline_bends_under_a_hollow_and_has_no_corner(rng):
+    first, later = BACKGROUND + SHARP + rng.normal(0, NOISE, (2, len(AXIS)))
+    later -= 60 * gaussian(660, 12)
+    baseline, _, faults = BaselineModel.from_spectra(AXIS, first).examine(AXIS, later)
+    assert not faults.any() and (later - baseline).min() > -6 * NOISE
+    assert np.abs(np.diff(baseline, 2)).max() < NOISE / 10
+
+
+@pytest.mark.parametrize("count", [3, 10])
+def test_a_sharp_peak_in_every_spectrum_is_a_band(count, rng, tmp_path):
+    spectra = BACKGROUND + 3000 * gaussian(AXIS[400], 4.5) + rng.normal(0, NOISE, (count, 601))
+    spectra[0, 100] += 3000
+    BaselineModel.from_spectra(AXIS, spectra).save(tmp_path / "model.npz")
+    model = BaselineModel.load(tmp_path / "model.npz")
+    assert np.argwhere(model.examine(AXIS, spectra)[2]).tolist() == [[0, 100]]
+    assert model.measure_bands(AXIS, spectra)[..., 2].max(axis=1) == pytest.approx(3000, rel=0.05)
+
+
+def test_empty_pixels_are_named_and_change_nothing_else(rng):
+    spectra = np.zeros((12, len(AXIS)))
+    spectra[::3] = BACKGROUND + SHARP + rng.normal(0, NOISE, (4, len(AXIS)))
+    done = correct_all(AXIS, spectra)
+    np.testing.assert_allclose(done.baselines[::3], correct_all(AXIS, spectra[::3]).baselines)
+    assert (done.faults[1::3] == Fault.ZEROS).all() and len(done.models) == 1
