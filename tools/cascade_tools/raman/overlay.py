@@ -28,12 +28,12 @@ class Panel:
 
 
 def chosen_panels(outcomes: Sequence[Outcome]) -> list[Panel]:
-    """The most doubtful first; one for each model and kind of note; then others, evenly spread."""
+    """The most doubtful, up to three a file; one for each model and kind of note; then others."""
     spots, firsts = list(each_spectrum(outcomes)), dict[object, int]()
     for i, (outcome, row) in enumerate(spots):
         for kind in (outcome.material[row], *(note.split()[0] for note in outcome.notes(row))):
             firsts.setdefault(kind, i)
-    doubts = np.concatenate([outcome.doubts for outcome in outcomes])
+    doubts = np.concatenate([o.doubts * (o.doubts >= np.sort(o.doubts)[-3:][0]) for o in outcomes])
     worst = [i for i in np.argsort(-doubts)[: MAX_PANELS // 2].tolist() if doubts[i] > 1]
     chosen = list(dict.fromkeys([*worst, *sorted(firsts.values())]))[:MAX_PANELS]
     others = np.setdiff1d(np.arange(len(spots)), chosen)

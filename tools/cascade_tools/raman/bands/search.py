@@ -26,6 +26,7 @@ FIRM, FAIR = 50, 4  # their firmness while they grow, and that of all when they 
 # How far a hump must be concave, in those FWHM, and how much further for each range of the spectrum
 # that it takes. A Gaussian twice as wide as a band has 1.7, and the band of liquid water has 1.3.
 CREST, CREST_PER_GAIN = 1.1, 0.35
+LEFT = 0.25  # of the bands' sum: if it stays so high for twice the widest FWHM, that is a hump
 MISFIT = 0.015  # real bands differ from their fitted shape by about this share of their height
 HALO = 0.02  # the reach of a misfit in a band's tails
 TRIAL_WIDTHS = 10
@@ -97,7 +98,13 @@ def _without_humps(state: Decomposition, trials: "_Trials") -> Decomposition:
         limit = background.Limit(np.inf, np.multiply(lengths, _widest_fwhm(state)), (order,))
         rival = _grown(replace(narrow, firmness=FIRM), trials, STIFF_ROUNDS, limit)
         rivals += [rival] if _takes_a_hump(state, rival) else []
-    return min(rivals, key=lambda rival: score(refined(replace(rival, firmness=FAIR))))
+    return min(rivals, key=lambda r: (_leaves_a_hump(r), score(refined(replace(r, firmness=FAIR)))))
+
+
+def _leaves_a_hump(state: Decomposition) -> bool:
+    total = shapes.total(state.t, state.bands)
+    width = int(2 * _widest_fwhm(state) * len(total)) + 1
+    return bool(ndimage.minimum_filter1d(total, width, mode="constant").max() > LEFT * total.max())
 
 
 def freedom(state: Decomposition, rate: float) -> background.Limit:
