@@ -143,6 +143,7 @@ def test_the_last_rows_give_the_inputs_and_the_horizon(forecast, rng, capsys):
     columns = {"shop": np.repeat(["=A", "B"], 65), "day": np.tile(days, 2), "price": price.ravel()}
     known = np.where(np.arange(65) < 60, sold, np.nan)
     pd.DataFrame(columns | {"sold": known.ravel()}).to_csv("in.csv", index=False)
+    Path("in.csv").write_text(Path("in.csv").read_text().replace("\nB", "\n,,,\nB", 1))
     assert main(["forecast", "in.csv", "--by", "shop", "--inputs", "price"]) == 0
     written = pd.read_csv("in-forecast.csv", parse_dates=["date"])
     assert list(written) == ["shop", "date", "forecast", "lower", "upper"]

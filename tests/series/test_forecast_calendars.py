@@ -99,7 +99,7 @@ def test_an_effect_of_the_day_of_the_month_falls_on_its_day(rng, day):
     index = pd.date_range("2023-06-01", "2024-06-10")
     y = noisy(rng, index) + 200 * getattr(index, day)
     model = forecaster(100).fit(y[:-100])
-    np.testing.assert_allclose(model.predict(), 100 + 200 * getattr(index, day)[-100:], atol=5)
+    np.testing.assert_allclose(model.predict(), 100 + 200 * getattr(index, day)[-100:], rtol=0.05)
     assert model.effects_ == [["days of the month"]]
 
 

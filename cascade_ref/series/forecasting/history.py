@@ -63,6 +63,11 @@ class History:
         times = None if self.times is None else self.times[:count]
         return replace(self, values=self.values[:count], times=times)
 
+    def last(self, count: int) -> "History":
+        """For its values and dates. With no dates, its steps are numbered from 0 again."""
+        times = None if self.times is None else self.times[-count:]
+        return replace(self, values=self.values[-count:], times=times)
+
     @property
     def steps(self) -> np.ndarray:
         """Each step's date, or with no dates its number."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...base import Header
 
-Key: TypeAlias = tuple[str | int | bool, ...]  # one of many series
+Key: TypeAlias = tuple[str | int | float | bool, ...]  # one of many series
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...backends import Backend
 from .channel import PowerTransform, Seasons
-from .entry import Brief, Entry
+from .entry import MOST_STEPS, Brief, Entry
 from .forecast import Forecast
 from .history import LEAST_VALUES, History
 from .known import HOLIDAYS, INPUTS, RESERVOIR, Known
@@ -47,11 +47,13 @@ def make_forecast(backend: Backend, history: History, request: Request) -> Compa
     left_out = _shortfalls(history, request)
     width, horizon = history.values.shape[1], request.horizon
     channels = [j for j in range(width) if j not in left_out]
-    times = history.through(horizon)
-    known = Known() if request.closed_loop else Known.of(backend, history, times, request.holidays)
-    local = LocalSteps.of(history, times)
-    brief = _brief(history, request, known, local)
-    values = history.values[local.sources[: local.count]]
+    firsts = (np.flatnonzero(~np.isnan(history.values[:, j]))[-MOST_STEPS:][0] for j in channels)
+    skipped = int(min(firsts))
+    recent, times = history.last(len(history.values) - skipped), history.through(horizon)[skipped:]
+    known = Known() if request.closed_loop else Known.of(backend, recent, times, request.holidays)
+    local = LocalSteps.of(recent, times)
+    brief = _brief(recent, request, known, local)
+    values = recent.values[local.sources[: local.count]]
     entries = {j: Entry(backend, values[:, j], brief) for j in channels}
     notes = history.remarks(channels) + [f"{why}, so it is left out" for why in left_out.values()]
     if request.closed_loop:
@@ -62,7 +64,7 @@ def make_forecast(backend: Backend, history: History, request: Request) -> Compa
     for j, entry in entries.items():
         curves[:, :, j] = _curves(entry, known, local)
         naive[:, j] = entry.naive(values[:, j])[local.picks]
-        notes += _remarks(history, request, j, entry, local)
+        notes += _remarks(history, request, j, entry, skipped + local.sources[entry.odd])
     centre, spread, freedom, shares, linear = curves
     each = [entries.get(j) for j in range(width)]
     forecast = Forecast(
@@ -80,7 +82,7 @@ def make_forecast(backend: Backend, history: History, request: Request) -> Compa
         left_out=list(left_out),
         effects=[list(e.readouts) if e else [] for e in each],
         takes_inputs=history.inputs is not None,
-        response=_response(history, known, each, shares, times),
+        response=_response(recent, known, each, shares, times),
     )
     return Compared(forecast, naive, forecast.in_units(linear))
 
@@ -153,10 +155,10 @@ def _response(
 
 
 def _remarks(
-    history: History, request: Request, channel: int, entry: Entry, local: LocalSteps
+    history: History, request: Request, channel: int, entry: Entry, odd: np.ndarray
 ) -> list[str]:
     name, remarks = history.name(channel), []
-    if len(odd := local.sources[entry.odd]):
+    if len(odd):
         last = f"{history.values[odd[-1], channel]:g} at {history.place(odd[-1])}"
         remarks.append(
             f"{name} has {len(odd)} odd value(s) near its end, the last {last}; the forecast "

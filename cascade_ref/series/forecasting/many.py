@@ -79,7 +79,7 @@ class ManyForecasts:
 
     @classmethod
     def from_archive(cls, header: Header, arrays: Arrays) -> "ManyForecasts":
-        keys = from_json(list[tuple[str | int | bool]], header["keys"], "keys")
+        keys = from_json(list[tuple[str | int | float | bool]], header["keys"], "keys")
         parts = [unpack(Forecast, own, arrays, f"{k}.") for k, own in enumerate(header["series"])]
         by, notes = (from_json(list[str], header[name], name) for name in ("by", "notes"))
         if {len(key) for key in keys} != {len(by)}:

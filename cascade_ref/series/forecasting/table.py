@@ -10,6 +10,7 @@ from ...data.columns.cells import spell
 from ...data.columns.coder import read_numbers
 from ...data.columns.dates import Dates
 from ...data.columns.frames import Frame
+from ...data.columns.numbers import is_gap
 from .calendar import find_calendar
 from .grid import DatedSteps, Placing, RepeatedDates
 from .history import History
@@ -65,6 +66,8 @@ class SeriesTable:
             placing, until = self._shared_calendar(placing)
         found: dict[Key, History | str] = {}
         for key, rows in groups.items():
+            if set(key) == {""} and not _filled(self.frame.take(rows)).any():
+                continue  # blank lines
             one = self.take(rows)
             if inputs is not None:
                 own = rows if own_inputs is None else own_inputs.get(key, rows[:0])
@@ -86,7 +89,7 @@ class SeriesTable:
             raise ValueError(f"{self.frame.origin.name} has no dates, so none is absent")
         else:
             history = History(values, self.labels, notes=self.notes)
-        if self.inputs is not None:
+        if self.inputs is not None and len(history.values):
             history = replace(history, inputs=self._input_rows(self.inputs, history))
         known = np.flatnonzero(~np.isnan(history.values).all(axis=1))
         if (self.dates is None and self.inputs is None) or not len(known):
@@ -131,8 +134,7 @@ class SeriesTable:
         if len(distinct := np.unique(times)) < 2:
             return placing, None
         calendar, _ = find_calendar(distinct, self.dates.zone, always_open=True)
-        rows = self.frame.take(dated)
-        filled = np.any([[spell(c) != "" for c in rows.cells(j)] for j in range(rows.width)], 0)
+        filled = _filled(self.frame.take(dated))
         return replace(placing, calendar=calendar), int(times[filled].max(initial=times.min()))
 
     def _input_rows(self, inputs: "SeriesTable", history: History) -> InputRows:
@@ -156,8 +158,15 @@ class SeriesTable:
         return InputRows(self.frame.take(dated), ticks(self.dates.values[dated]), dated=True)
 
 
+def _filled(frame: Frame) -> np.ndarray:
+    """Which rows have a cell that is not a gap."""
+    return np.any([[not is_gap(spell(c)) for c in frame.cells(j)] for j in range(frame.width)], 0)
+
+
 def _plain(cells: np.ndarray) -> Sequence[Any]:
     """Values that JSON can hold."""
-    if cells.dtype.kind in "biu":
-        return cells.tolist()
-    return [cell if type(cell) in (str, int, bool) else spell(cell) for cell in cells]
+    values = (cell.item() if isinstance(cell, np.number | np.bool_) else cell for cell in cells)
+    return [
+        v if type(v) in (str, int, bool) or (type(v) is float and np.isfinite(v)) else spell(v)
+        for v in values
+    ]
