@@ -3,10 +3,12 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
+import numba
 import numpy as np
 
 from cascade_ref.backends import Backend, Kernels, Memory, Scheduler
 from cascade_ref.backends.backend import SMALL_HEAD
+from cascade_ref.base.errors import KernelError
 from cascade_ref.spec.layers import Architecture, Parameters
 from cascade_ref.spec.optimiser import Step
 from cascade_ref.spec.step import Batch, Moments
@@ -115,4 +117,6 @@ class NumbaBackend(Backend):
 
 
 def create_backend(threads: int) -> Backend:
+    if vars(numba.config)["DISABLE_JIT"]:
+        raise KernelError("Numba cannot compile: NUMBA_DISABLE_JIT is set")
     return NumbaBackend("numba", KERNELS, AlignedMemory(), VectorScheduler(threads))

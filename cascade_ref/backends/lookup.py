@@ -62,7 +62,8 @@ def _suits_auto(name: str) -> bool:
 
 def _give_up(name: str, error: KernelError) -> None:
     _failed.add(name)
-    warnings.warn(f"moving from the {name} backend to the CPU, because {error}", stacklevel=4)
+    instead = "NumPy" if name == "numba" else "the CPU"
+    warnings.warn(f"moving from the {name} backend to {instead}, because {error}", stacklevel=4)
 
 
 def why_unavailable(name: str) -> str | None:

@@ -28,8 +28,10 @@ PICKLE_HEAD = 64  # bytes, in which a pickle names the class of its object
 
 def write_archive(path: PathLike, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> None:
     text = np.frombuffer(json.dumps(header).encode(), np.uint8)
+    if objects := [name for name, array in arrays.items() if np.asarray(array).dtype.hasobject]:
+        raise ValueError(f"{objects[0]} holds objects, which an archive cannot")
     with replacing(path) as temporary, temporary.open("wb") as file:
-        np.savez(file, allow_pickle=False, header=text, **arrays)
+        np.savez(file, header=text, **arrays)
 
 
 def read_archive(path: PathLike) -> tuple[Any, dict[str, np.ndarray]]:

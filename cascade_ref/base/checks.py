@@ -70,7 +70,7 @@ def require_memory(needed: int, what: str) -> None:
     if needed < SMALL_JOB:
         return
     room = least_room()
-    if room and needed > room.size:
+    if needed > room.size:
         raise ValueError(
             f"{what} would need {_size(needed)} of memory, and {room.source} {_size(room.size)}"
         )

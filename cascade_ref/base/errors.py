@@ -14,7 +14,7 @@ class BackendUnavailableError(ValueError):
 
 
 class KernelError(BackendUnavailableError):
-    """A GPU kernel did not compile, or gave a wrong result on its trial."""
+    """A kernel did not compile, or gave a wrong result on its trial."""
 
 
 class ExtrapolationWarning(UserWarning):

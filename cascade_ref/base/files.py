@@ -37,6 +37,19 @@ def require_writable(path: PathLike) -> None:
     for place in (target.parent, target):
         if place.exists() and not os.access(place, os.W_OK):
             raise PermissionError(f"cannot write {path}: {place} is read-only")
+    if target.exists():
+        with _naming_locks(path):
+            target.open("r+b").close()
+
+
+@contextlib.contextmanager
+def _naming_locks(path: PathLike) -> Iterator[None]:
+    """Windows lets no one write or replace a file that Excel has open."""
+    try:
+        yield
+    except PermissionError as error:
+        cause = f"{error.strerror}. It may be open in another program"
+        raise PermissionError(f"cannot write {path}: {cause}") from None
 
 
 @contextlib.contextmanager
@@ -57,7 +70,8 @@ def replacing(path: PathLike) -> Iterator[Path]:
         yield temporary
         if old:
             _inherit(temporary, old)
-        temporary.replace(target)
+        with _naming_locks(path):
+            temporary.replace(target)
 
 
 def _is_stream(path: PathLike) -> bool:

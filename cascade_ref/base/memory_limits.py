@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -14,12 +15,11 @@ class Room(NamedTuple):
     source: str  # what sets it, as the words before that size in a message
 
 
-def least_room() -> Room | None:
-    """None on Windows, which does not overcommit, so that the allocation itself fails."""
-    if not hasattr(os, "sysconf"):
-        return None
-    installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    return min([Room(installed, "this machine has"), *_under_limits(_sizes_in_use())])
+def least_room() -> Room:
+    import psutil
+
+    limits = () if sys.platform == "win32" else _under_limits(_sizes_in_use())
+    return min([Room(psutil.virtual_memory().total, "this machine has"), *limits])
 
 
 def _under_limits(used: dict[str, int]) -> Iterator[Room]:

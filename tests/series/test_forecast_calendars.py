@@ -22,7 +22,17 @@ PAY_DAYS = pd.date_range("2018", periods=72, freq="SME").map(pd.offsets.BDay().r
     [
         *(
             pd.date_range("2018", periods=72, freq=freq)
-            for freq in ("SMS", "SME", "SMS-16", "BME", "BMS", "BQE", "WOM-3FRI", "LWOM-THU", "2W")
+            for freq in (
+                "SMS",
+                "SME",
+                "SMS-16",
+                "BME",
+                "BMS",
+                "BQE",
+                "WOM-3FRI",
+                pd.offsets.LastWeekOfMonth(weekday=3),
+                "2W",
+            )
         ),
         PAY_DAYS,
     ],

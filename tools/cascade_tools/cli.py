@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import importlib
+import io
 import os
 import sys
 import warnings
@@ -52,6 +53,8 @@ def _warnings_as_notes() -> Iterator[None]:
 
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a legacy code page lacks most letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         args = _parser(argv).parse_args(argv)  # its imports take long enough to be interrupted
         if args.version:

@@ -4,6 +4,7 @@ import argparse
 import sys
 from ast import literal_eval
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, get_args
 
@@ -126,12 +127,18 @@ def _refuse_given(args: argparse.Namespace, why: str, *names: str) -> None:
 def _paths(args: argparse.Namespace) -> list[Path]:
     """Each input once, in an order of their own. Earlier results in a folder are not inputs."""
     paths = []
-    for given in args.files:
+    for given in chain.from_iterable(map(_expanded, args.files)):
         found = [p for p in files_in(given) if _is_input(p, args)] if given.is_dir() else [given]
         if not found:
             raise ValueError(f"{given} holds no files of spectra")
         paths += found
     return list({path.resolve(): path for path in sorted(paths)}.values())
+
+
+def _expanded(given: Path) -> list[Path]:
+    """Windows' shells leave wildcards to the program."""
+    root = Path(given.anchor)
+    return [given] if given.exists() else [*root.glob(str(given.relative_to(root)))] or [given]
 
 
 def _is_input(path: Path, args: argparse.Namespace) -> bool:
@@ -210,7 +217,7 @@ def _correct(args: argparse.Namespace) -> int:
         _refuse_given(args, "with --model, which is fitted already", "bands", "max_width")
         models = [BaselineModel.load(args.model, args.backend or "auto", args.threads)]
     else:
-        _refuse_given(args, "without --model: a band fit runs no Cascade", "backend", "threads")
+        _refuse_given(args, "without --model: a band fit runs no Cascade", "backend")
     outcomes = _read_what_can_be(paths, args)
     if not outcomes and not folder.foreign:
         return BAD_INPUT

@@ -6,6 +6,7 @@ import io
 import os
 from collections import Counter
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -33,10 +34,12 @@ def is_result(path: Path) -> bool:
 def result_names(paths: Sequence[Path]) -> list[str]:
     """Inputs of one name are told apart by their folders and suffixes."""
     uses = Counter(path.stem.casefold() for path in paths)
-    root = os.path.commonpath([path.resolve().parent for path in paths])
+    wholes = [(*path.resolve().parent.parts, path.name) for path in paths]
+    levels = zip(*(whole[:-1] for whole in wholes), strict=False)
+    shared = len(list(takewhile(lambda level: len(set(level)) == 1, levels)))  # 0 on two drives
     names = []
-    for path in paths:
-        long = "_".join((path.resolve().parent.relative_to(root) / path.name).parts)
+    for path, whole in zip(paths, wholes, strict=True):
+        long = "_".join(part.strip(":\\/") for part in whole[shared:])
         names.append(path.stem if uses[path.stem.casefold()] == 1 else long)
     return names
 

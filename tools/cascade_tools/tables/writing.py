@@ -14,7 +14,7 @@ from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
 
-from cascade_ref.base import PathLike, removed_after, replacing
+from cascade_ref.base import PathLike, removed_after, replacing, require_writable
 from cascade_ref.data import is_number
 
 from .reading import PARQUET, import_parquet, suffix
@@ -34,6 +34,8 @@ def refuse_overwriting(outputs: Sequence[PathLike | None], inputs: Sequence[Path
     for output, source in itertools.product(paths, map(Path, inputs)):
         if output.is_file() and source.exists() and output.samefile(source):
             raise ValueError(f"the output {output} is also an input: choose another name")
+    for path in filter(Path.is_file, paths):
+        require_writable(path)  # now, so that a file that is in use costs no work
 
 
 def free_paths(paths: Callable[[str], list[Path]]) -> list[Path]:
