@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -25,14 +26,25 @@ def read_history(data: Any, X: Any, by: Sequence[str]) -> SeriesTable:
             raise ValueError("with `by`, the history must be a data frame")
         table = SeriesTable(*_of_array(data))
     else:
-        given = as_frame(X).names if is_labelled(X) and hasattr(X, "columns") else None
-        table = _of_labelled(data, by, given or ())
+        table = _of_labelled(data, by, _input_names(data, X))
     if X is None:
         return table
     inputs = read_inputs(X, table.labels, by)
     if by and inputs.keys is None and len(inputs) != len(table):
         raise ValueError(f"X must have the history's rows, or its columns {list(by)}")
     return replace(table, inputs=inputs)
+
+
+def _input_names(data: Any, X: Any) -> Sequence[str]:
+    """A series may just have kept the name of a column that it was computed from."""
+    if not (is_labelled(X) and hasattr(X, "columns")):
+        return ()
+    names = (frame := as_frame(X)).names or ()
+    if hasattr(data, "columns"):
+        return names
+    values, columns = np.asarray(data), map(frame.cells, range(frame.width))
+    same = (np.mean(own[: len(values)] == values[: len(own)]) > 0.5 for own in columns)
+    return list(compress(names, same))
 
 
 def read_inputs(X: Any, labels: Labelling, by: Sequence[str]) -> SeriesTable:
