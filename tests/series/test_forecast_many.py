@@ -79,6 +79,11 @@ def test_a_long_frame_without_by_is_told_of_it(sales):
         forecaster().fit(sales[["month", "units"]])
 
 
+def test_a_key_in_the_index_is_told_how_to_become_a_column(sales):
+    with pytest.raises(ValueError, match=r"`by` names 'store'.*reset_index"):
+        forecaster(by="store").fit(sales.set_index(["store", "month"]))
+
+
 @pytest.mark.slow
 def test_processes_give_what_one_gives_and_report_progress(sales, monkeypatch):
     monkeypatch.setattr(many, "PROCESS_SECONDS", 0)

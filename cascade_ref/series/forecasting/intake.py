@@ -11,7 +11,7 @@ import numpy as np
 from ...data.arrays import numeric_array
 from ...data.columns.dates import Dates, find_dates
 from ...data.columns.frames import Frame, Origin, as_frame, is_labelled
-from ...data.columns.names import Names, spell_name
+from ...data.columns.names import spell_name
 from ...data.columns.zones import Zone
 from .labels import Labelling
 from .table import SeriesTable
@@ -91,7 +91,10 @@ def _of_labelled(data: Any, by: Sequence[str], inputs: Sequence[str]) -> SeriesT
     """Dates are in a pandas index, or else in a frame's columns."""
     frame, index, labels = _opened(data, "the history")
     names = [spell_name(label) for label in labels]
-    keys = Names(names, "the history").match(by) if by else []
+    if absent := [name for name in by if name not in names]:
+        advice = "" if index is None else "; if it is in the index, call reset_index() first"
+        raise ValueError(f"`by` names {absent[0]!r}, and the history has no such column{advice}")
+    keys = [names.index(name) for name in by]
     dates, notes = None if index is None else _index_dates(index), []
     if dates is None and frame.width > 1 + len(keys):
         dates, index = _column_dates(data, frame, index, keys)
