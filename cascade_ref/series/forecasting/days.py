@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .ticks import DAY, dates_of
+from .ticks import DAY, dates_of, weekdays
 
 NAMED_SHARE = 0.7  # a single holiday's own effect is expected to be smaller than what all share
 LEAST_MONTHS = 3
@@ -36,11 +36,6 @@ class Days:
     def of(cls, local: np.ndarray) -> "Days":
         return cls(dates_of(local, "D"), max(1, round(np.median(np.diff(local)) / DAY)))
 
-    @property
-    def weekdays(self) -> np.ndarray:
-        """Monday is 0."""
-        return (self.dates.astype(np.int64) + 3) % 7
-
     def of_the_month(self) -> np.ndarray | None:
         """A column for each day of the month, its last day, and its first and last working day."""
         months = self.dates.astype("M8[M]")
@@ -64,7 +59,7 @@ class Days:
         for day in calendar:
             if 0 <= (i := (np.datetime64(day) - days[0]).astype(int)) < len(days):
                 named[i, [names.index(name) for name in calendar.get_list(day)]] = 1
-        weekend = np.isin((days.astype(np.int64) + 3) % 7, list(calendar.weekend))[:, None]
+        weekend = np.isin(weekdays(days), list(calendar.weekend))[:, None]
         pooled: np.ndarray = np.hstack([named.any(axis=1, keepdims=True), NAMED_SHARE * named])
         daily = pooled if self.span > 1 else np.hstack([pooled * ~weekend, pooled[:, :1] * weekend])
         beside: np.ndarray = np.hstack(

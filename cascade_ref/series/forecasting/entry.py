@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...backends import Backend
-from . import linear
 from .blending import Trials, blend, folds
 from .channel import LINEAR, Channel, Seasons
 from .effects import Group, Regression
@@ -115,9 +114,11 @@ class Entry:
 
     def lift(self) -> float:
         """The mean of the next value over its median: Duan's smearing, of the one-step errors."""
+        if self.channel.scale.power == 1:
+            return 1.0
         misses = blend(self.trials.misses, self.trials.weights())[:, 0]
         truth, known = self._truth[:, 0], ~np.isnan(misses)
-        if self.channel.scale.power == 1 or not known.any():
+        if not known.any():
             return 1.0
         undo = self.channel.scale.undo
         median = undo(truth[known] + misses[known]).sum()
@@ -125,11 +126,7 @@ class Entry:
 
     def naive(self, column: np.ndarray) -> np.ndarray:
         """The last cycle again, with any odd values, in the data's units."""
-        y = self.channel.scale.undo(self.channel.y)
-        measured = column[self.span[0] :]
+        y, measured = self.channel.scale.undo(self.channel.y), column[self.span[0] :]
         period = main_period(self.channel.periods, len(y))
-        task = linear.ForecastTask(period, len(y), np.array([len(y) - 1]), self.horizon)
-        y = np.concatenate([y, linear.seasonal_naive(y, task)[0]])[: len(measured)]
-        y = np.where(np.isnan(measured), y, measured)
-        task = linear.ForecastTask(period, len(y), np.array([len(y) - 1]), self.horizon)
-        return linear.seasonal_naive(y, task)[0]
+        y = np.concatenate([y, np.resize(y[-period:], len(measured) - len(y))])
+        return np.resize(np.where(np.isnan(measured), y, measured)[-period:], self.horizon)

@@ -34,8 +34,7 @@ class Forecaster(Estimator[Forecast | ManyForecasts]):
     `holidays` is a country's code. With `closed_loop`, the reservoir forecasts alone.
     """
 
-    FORMAT, RECORD = "cascade-ref series forecast", Forecast
-    VERSION = 3
+    FORMAT, VERSION = "cascade-ref series forecast", 3
 
     def __init__(
         self,

@@ -50,10 +50,7 @@ def _input_names(data: Any, X: Any) -> Sequence[str]:
 def read_inputs(X: Any, labels: Labelling, by: Sequence[str]) -> SeriesTable:
     """Its dates are in a pandas index, or in the columns that have the history's."""
     if not is_labelled(X):
-        values = numeric_array("X", X)
-        if values.ndim not in (1, 2) or 0 in values.shape[1:]:
-            raise ValueError(f"X must be (time,) or (time, inputs), got {values.shape}")
-        return SeriesTable(values[:, None] if values.ndim == 1 else values)
+        return SeriesTable(_columns("X", X, "inputs"))
     frame, index, _ = _opened(X, "X")
     names, dates = list(frame.names or ()), None if index is None else _index_dates(index)
     keys, dated = (
@@ -70,10 +67,14 @@ def read_inputs(X: Any, labels: Labelling, by: Sequence[str]) -> SeriesTable:
 def _of_array(data: Any) -> tuple[np.ndarray, None, Labelling]:
     if np.ma.is_masked(data):
         data = data.astype(np.float64).filled(np.nan)
-    values = numeric_array("the history", data)
+    return _columns("the history", data, "channels"), None, Labelling(flat=np.ndim(data) == 1)
+
+
+def _columns(name: str, data: Any, what: str) -> np.ndarray:
+    values = numeric_array(name, data)
     if values.ndim not in (1, 2) or 0 in values.shape[1:]:
-        raise ValueError(f"the history must be (time,) or (time, channels), got {values.shape}")
-    return values[:, None] if values.ndim == 1 else values, None, Labelling(flat=values.ndim == 1)
+        raise ValueError(f"{name} must be (time,) or (time, {what}), got {values.shape}")
+    return values[:, None] if values.ndim == 1 else values
 
 
 def _opened(data: Any, name: str) -> tuple[Frame, Any, list[Any]]:

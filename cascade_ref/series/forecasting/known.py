@@ -12,6 +12,7 @@ from .effects import Group
 from .history import History
 from .response import bent, network_for, states_of
 from .seasons import has_room
+from .ticks import weekdays
 
 HOLIDAYS, INPUTS, MONTH_DAYS, RESERVOIR = "holidays", "inputs", "days of the month", "reservoir"
 # The standard errors by which a group must help. One that nobody asked for needs more.
@@ -74,7 +75,7 @@ def _driven(
             steps = np.rint((history.zone.local(times) - times[0]) / np.median(np.diff(times)))
         calendar += [_phases(steps, p) for p in history.calendar.seasons if has_room(count, p)]
         if days.span == 1:
-            calendar.append((days.weekdays >= 5)[:, None] if off is None else off)
+            calendar.append((weekdays(days.dates) >= 5)[:, None] if off is None else off)
     drives = np.hstack([inputs, *calendar])
     network = network_for(drives[:count])
     return Driven(coder, network, inputs, np.hstack(calendar), states_of(backend, network, drives))

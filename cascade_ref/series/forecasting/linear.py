@@ -146,6 +146,7 @@ def autoregression(y: np.ndarray, task: ForecastTask) -> np.ndarray:
     means, noise = x.mean(axis=0), y[t].var() + TINY
     least = LEAST_NOISE * (noise + len(t) * x.var())
     x, target = x - means, y[t] - y[t].mean()
+    # Not GramSums, whose threads and placing on a backend cost more than so few lags do.
     xx, xy, ridge = x.T @ x, x.T @ target, np.eye(len(lags))
     for _ in range(NOISE_ROUNDS):
         weights = np.linalg.solve(xx + max(noise, least) * ridge, xy)

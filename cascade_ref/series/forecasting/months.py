@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from .ticks import DAY, SLACK, WEEK, YEAR, dates_of, rounded_steps, ticks
+from .ticks import DAY, SLACK, WEEK, YEAR, dates_of, rounded_steps, ticks, weekdays
 
 LAST = 30  # days count from 0, and a shorter month takes its last
 EVERY_DAY, WORKING_DAYS = "1111111", "1111100"
@@ -26,7 +26,7 @@ class MonthDay:
         """The rule that gives the most of these dates, and of those the simplest."""
         months, dates = dates_of(times, "M"), dates_of(times, "D")
         days = (dates - months).astype(np.int64)
-        weekday = (dates[-1].astype(np.int64) + 3) % 7  # 1970 began on a Thursday
+        weekday = weekdays(dates)[-1]
         masks = EVERY_DAY, WORKING_DAYS, "".join("01"[k == int(weekday)] for k in range(7))
         anchors = [int(np.median(days)), *range(days.min(), days.max() + 1)]
         anchors = [LAST, *anchors] if days.max() >= 27 else anchors

@@ -19,6 +19,11 @@ def dates_of(times: np.ndarray, unit: str) -> np.ndarray:
     return times.astype("datetime64[us]").astype(f"datetime64[{unit}]")
 
 
+def weekdays(dates: np.ndarray) -> np.ndarray:
+    """Of datetime64[D]. Monday is 0, and 1970 began on a Thursday."""
+    return (dates.astype(np.int64) + 3) % 7
+
+
 def show(time: int) -> str:
     return str(np.datetime64(int(time), "us").item()).removesuffix(" 00:00:00")
 

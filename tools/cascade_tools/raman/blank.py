@@ -24,8 +24,8 @@ def scaled_blank(axis: Any, spectra: Any, blank_axis: Any, blanks: Any) -> np.nd
     seen = Inspection.of(distinct, rows, None)
     blank = np.interp(distinct, own, Inspection.of(own, blanks, None).mended.mean(axis=0))
     detail = ndimage.gaussian_filter1d(np.vstack([blank, seen.mended]), NOISE_BLUR)
+    blur = default_width(distinct) / np.ptp(distinct) * len(distinct) / 4
     for _ in range(2):  # what is wider than a band is left to the baseline
-        blur = default_width(distinct) / np.ptp(distinct) * len(distinct) / 4
         detail -= ndimage.gaussian_filter1d(detail, blur, mode="nearest")
     bands, y, weight = detail[0], detail[1:], np.ones(rows.shape)
     for _ in range(PASSES):
